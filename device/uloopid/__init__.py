@@ -1,0 +1,3 @@
+"""Online system identification for MicroPython."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""System identification on numpy: the reference for the device package."""

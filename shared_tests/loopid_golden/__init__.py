@@ -1,0 +1,1 @@
+"""The golden vectors, and the one runner that every target executes."""

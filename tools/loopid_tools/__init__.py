@@ -1,0 +1,1 @@
+"""The `loopid` command and everything behind it."""
