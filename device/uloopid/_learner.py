@@ -1,0 +1,140 @@
+"""What estimators and models share: their state in two arrays, and the ways to read it."""
+
+from uloopid import _backend
+from uloopid.kernels.layout import (
+    BUSY,
+    COUNT,
+    ERROR_AT,
+    OUTPUTS,
+    PARAMETERS_AT,
+    REJECTED,
+    ROW,
+    SETTINGS,
+    N,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from uloopid.kernels.types import Buffer, Floats, Ints
+
+
+def whole(name: str, value: "Any", low: int, high: int) -> int:
+    try:
+        if low <= value <= high and value == int(value):
+            return int(value)
+    except TypeError:
+        pass
+    raise ValueError("%s must be a whole number from %d to %d" % (name, low, high))
+
+
+def forgetting_factor(forgetting: float, memory: "float | None") -> float:
+    if memory is not None:
+        if not memory > 1:
+            raise ValueError("memory must be more than 1 sample")
+        return 1 - 1 / memory
+    if not 0 < forgetting <= 1:
+        raise ValueError("forgetting must be above 0 and at most 1")
+    return forgetting
+
+
+def allocate(
+    n: int, outputs: int, width: int, rest: int, setting: float, shape: "Any" = ()
+) -> "tuple[Floats, Ints]":
+    """The arrays of kernels/layout.py, with `rest` more floats and `shape` as further ints."""
+    parameters = ROW + n + outputs
+    error = parameters + n * outputs
+    energy = error + outputs
+    factor = energy + min(n, width)
+    end = factor + (width and n * width - n * (n - 1) // 2)
+    f = _backend.floats(end + rest)
+    f[0] = float(setting)
+    shape = (n, outputs, parameters, error, factor, width, energy, end) + tuple(shape)
+    k = _backend.ints(N + len(shape))
+    for i in range(len(shape)):
+        k[N + i] = shape[i]
+    return f, k
+
+
+class Learner:
+    """Subclasses set `_f`, `_k` and `_kernels`."""
+
+    _f: "Floats"
+    _k: "Ints"
+    _kernels: "Any"
+
+    @property
+    def theta(self) -> "Any":
+        """The parameters, as a fresh list; with several outputs, one list for each."""
+        n = self._k[N]
+        flat = [0.0] * (n * self._k[OUTPUTS])
+        self.read_into(flat)
+        return self._by_output([flat[at : at + n] for at in range(0, len(flat), n)])
+
+    @property
+    def stderr(self) -> "Any":
+        """The standard error of each parameter, laid out as `theta`."""
+        from uloopid._uncertainty import standard_errors
+
+        return standard_errors(self)
+
+    @property
+    def error(self) -> "Any":
+        """The last y, less the prediction made before it was learned from."""
+        at = self._k[ERROR_AT]
+        return self._by_output(list(self._f[at : at + self._k[OUTPUTS]]))
+
+    @property
+    def count(self) -> int:
+        """How many updates were accepted."""
+        return self._k[COUNT + 1] * 1_000_000_000 + self._k[COUNT]
+
+    @property
+    def rejected(self) -> int:
+        """How many updates were refused for a NaN, an infinity or an overflow."""
+        return self._k[REJECTED + 1] * 1_000_000_000 + self._k[REJECTED]
+
+    def read_into(self, buffer: "Buffer") -> None:
+        """Copy `theta`, output after output, without allocating."""
+        if not self._kernels.read(self._f, self._k, buffer):
+            self._check()
+            raise ValueError("buffer is shorter than theta")
+
+    def reset(self) -> None:
+        """Forget everything but the settings."""
+        self._k[BUSY] = 1
+        for f, k in self._arrays():
+            for i in range(SETTINGS, len(f)):
+                f[i] = 0.0
+            for i in range(k is self._k, N):
+                k[i] = 0
+        self._start()
+        self._k[BUSY] = 0
+
+    def save(self) -> bytes:
+        """The whole state, for `restore`."""
+        from uloopid._saved_state import save
+
+        return save(self)
+
+    def restore(self, data: bytes) -> None:
+        """Continue from saved state. Raises ValueError, and changes nothing, if it does not fit."""
+        from uloopid._saved_state import restore
+
+        restore(self, data)
+
+    def _arrays(self) -> "list[tuple[Floats, Ints]]":
+        return [(self._f, self._k)]
+
+    def _start(self) -> None:
+        """Set whatever does not start at zero."""
+
+    def _by_output(self, values: "list[Any]") -> "Any":
+        return values if len(values) > 1 else values[0]
+
+    def _check(self, name: str = "", signal: "Any" = None, length: int = 1) -> None:
+        if self._k[BUSY]:
+            raise RuntimeError("an update was interrupted: call reset() or restore()")
+        if length > 1 and len(signal) != length:
+            raise ValueError("%s must hold %d values" % (name, length))

@@ -1,0 +1,64 @@
+"""The information matrix as U'DU, with U unit upper triangular, updated without square roots.
+
+A factor of `width` columns is stored row by row: d_i, then U_ij for j = i + 1 .. width - 1.
+"""
+
+from uloopid.kernels.layout import ROW, WIDTH, N
+from uloopid.kernels.rows import TINY
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from uloopid.kernels.types import Floats, Ints
+
+# A pivot this far below its column's energy is rounding error. The ratio has no units.
+RESOLUTION = 1e-12
+
+
+def add_row(f: "Floats", k: "Ints", at: int, first: int, w: float) -> float:
+    """Rotate the row at hand, from column `first`, into the factor whose pivot `first` is at `at`.
+
+    Gentleman's rotations. For each pivot, with p the old d_i:
+
+        d_i = p + w x_i^2,  s = w x_i / d_i,  c = p / d_i,  w = c w
+        U_ij = c U_ij + s x_j,  x_j = x_j - x_i U_ij (the old one)
+
+    Leaves each s in place of its x_i, and returns what is left of the weight.
+    """
+    end = ROW + k[WIDTH]
+    for i in range(ROW + first, ROW + k[N]):
+        x = f[i]
+        p = f[at]
+        if p < TINY:
+            p = TINY
+        wx = w * x
+        d = p + wx * x
+        s = wx / d
+        c = p / d
+        w *= c
+        f[at] = d
+        f[i] = s
+        at += 1
+        shift = at - i - 1
+        at = shift + end
+        if c > 0.5:
+            # As a correction to U, which rounds least when the row brings little that is new.
+            for j in range(i + 1, end):
+                u = f[shift + j]
+                v = f[j] - x * u
+                f[j] = v
+                f[shift + j] = u + s * v
+        else:
+            # As a weighted mean, since the correction would cancel most of U.
+            for j in range(i + 1, end):
+                u = f[shift + j]
+                v = f[j]
+                f[j] = v - x * u
+                f[shift + j] = c * u + s * v
+    return w
+
+
+def row_product(f: "Floats", at: int, x: int, count: int, total: float) -> float:
+    """total - sum of U_ij x_j, for the `count` entries after the pivot at `at` and after `x`."""
+    for j in range(1, count + 1):
+        total -= f[at + j] * f[x + j]
+    return total

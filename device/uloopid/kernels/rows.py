@@ -1,0 +1,105 @@
+"""What every estimator does with a row: take it in, judge it, count it."""
+
+from uloopid.kernels.layout import (
+    BUSY,
+    COUNT,
+    ERROR_AT,
+    FORGETTING,
+    OUTPUTS,
+    PARAMETERS_AT,
+    REJECTED,
+    ROW,
+    ROWS,
+    WEIGHT,
+    N,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from uloopid.kernels.types import Buffer, Floats, Ints, Sample, Samples, Signal
+
+# A sum of terms this large stops growing in float32 before it can overflow.
+HUGE = 1e30
+# Clear of float32's denormals, and safe to divide by.
+TINY = 1e-30
+
+
+def bounded(total: float) -> float:
+    """A decaying sum of squares, kept from both ends of float32's range."""
+    if total < TINY:
+        return TINY
+    return total if total < HUGE else HUGE
+
+
+def load_signal(f: "Floats", at: int, count: int, signal: "Signal") -> bool:
+    """Copy a user's number, or sequence of `count` numbers. False for a wrong length."""
+    if count == 1:
+        f[at] = float(signal)
+        return True
+    if len(signal) != count:
+        return False
+    for i in range(count):
+        f[at + i] = float(signal[i])
+    return True
+
+
+def load_row(f: "Floats", k: "Ints", x: "Samples", y: "Signal", weight: "Sample") -> bool:
+    """Copy a user's row. False for what is an error, not a bad sample."""
+    n = k[N]
+    if k[BUSY] != 0 or len(x) != n:
+        return False
+    for i in range(n):
+        f[ROW + i] = float(x[i])
+    f[WEIGHT] = float(weight)
+    return load_signal(f, ROW + n, k[OUTPUTS], y) and not f[WEIGHT] < 0.0
+
+
+def residual(f: "Floats", row: int, n: int, output: int, p: "Floats", theta: int) -> float:
+    """y - x'theta, for the row at `row` in `f` and the parameters at `theta` in `p`."""
+    e = f[row + n + output]
+    theta += output * n - row
+    for i in range(row, row + n):
+        e -= f[i] * p[theta + i]
+    return e
+
+
+def begin(f: "Floats", k: "Ints") -> bool:
+    """Refuse a row with a NaN, an infinity or an overflow; or note its a priori errors."""
+    n = k[N]
+    outputs = k[OUTPUTS]
+    w = f[WEIGHT]
+    energy = 0.0
+    for i in range(ROW, ROW + n + outputs):
+        x = f[i]
+        energy += x * x
+    if not w * energy < HUGE:
+        return finish(k, False)
+    k[BUSY] = 1
+    for output in range(outputs):
+        f[k[ERROR_AT] + output] = residual(f, ROW, n, output, f, k[PARAMETERS_AT])
+    rows = f[FORGETTING] * f[ROWS]
+    f[ROWS] = rows + 1.0 if w > 0.0 else rows
+    return True
+
+
+def finish(k: "Ints", accepted: bool) -> bool:
+    """Count the row, in two parts so that no counter outgrows a small int."""
+    counter = COUNT if accepted else REJECTED
+    if k[counter] < 999_999_999:
+        k[counter] += 1
+    else:
+        k[counter] = 0
+        k[counter + 1] += 1
+    k[BUSY] = 0
+    return accepted
+
+
+def read(f: "Floats", k: "Ints", buffer: "Buffer") -> bool:
+    """Copy the parameters out. False where they do not fit or are half written."""
+    count = k[N] * k[OUTPUTS]
+    if k[BUSY] != 0 or len(buffer) < count:
+        return False
+    at = k[PARAMETERS_AT]
+    for i in range(count):
+        buffer[i] = f[at + i]
+    return True

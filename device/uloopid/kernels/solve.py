@@ -1,0 +1,40 @@
+"""Parameters from a factor that carries the outputs as its last columns, z: U theta = z."""
+
+from uloopid.kernels.block import clear
+from uloopid.kernels.factor import RESOLUTION, row_product
+from uloopid.kernels.layout import ENERGY_AT, FACTOR_AT, PARAMETERS_AT, WIDTH, N
+from uloopid.kernels.rows import HUGE, TINY
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from uloopid.kernels.types import Floats, Ints
+
+
+def solve(f: "Floats", k: "Ints") -> None:
+    """Back-substitute. A parameter that the rows do not determine keeps its last value."""
+    n = k[N]
+    width = k[WIDTH]
+    energies = k[ENERGY_AT]
+
+    # E_j = sum over i <= j of d_i U_ij^2, the diagonal of U'DU.
+    clear(f, energies, n)
+    at = k[FACTOR_AT]
+    for i in range(n):
+        d = f[at]
+        f[energies + i] += d
+        for j in range(1, n - i):
+            u = f[at + j]
+            f[energies + i + j] += d * u * u
+        at += width - i
+
+    for i in range(n - 1, -1, -1):
+        at -= width - i
+        d = f[at]
+        # Merging empty factors leaves a few times TINY in a pivot.
+        if d > 100.0 * TINY and d > RESOLUTION * f[energies + i]:
+            theta = k[PARAMETERS_AT] + i
+            for z in range(at + n - i, at + width - i):
+                value = row_product(f, at, theta, n - 1 - i, f[z])
+                if abs(value) < HUGE:
+                    f[theta] = value
+                theta += n
