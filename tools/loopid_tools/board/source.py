@@ -1,0 +1,32 @@
+"""The programs in on_board/, as text to send: a board's link is slow and its heap small."""
+
+import ast
+from pathlib import Path
+
+ON_BOARD = Path(__file__).resolve().parents[1] / "on_board"
+
+
+def program_text(name: str) -> str:
+    """on_board/NAME.py without its comments, docstrings and annotations."""
+    tree = ast.parse((ON_BOARD / f"{name}.py").read_text(encoding="utf-8"))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [each for each in node.body if not _is_for_readers(each)] or [ast.Pass()]
+    lines = ast.unparse(tree).splitlines()
+    return "\n".join(_with_short_indent(line) for line in lines if line) + "\n"
+
+
+def _is_for_readers(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Constant()) | ast.If(ast.Name("TYPE_CHECKING"), orelse=[]):
+            return True
+    return False
+
+
+def _with_short_indent(line: str) -> str:
+    code = line.lstrip(" ")
+    return " " * ((len(line) - len(code)) // 4) + code
