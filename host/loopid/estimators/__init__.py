@@ -1,0 +1,1 @@
+"""Estimators: rows in, parameters out. They know nothing of time series."""

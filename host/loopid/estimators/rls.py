@@ -1,0 +1,62 @@
+"""Recursive least squares: at row t, minimise sum forgetting^(t-k) w[k] (y[k] - x[k]'theta)^2."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from loopid.arguments import Array, positive_number, regression
+from loopid.estimators.factors import rows_at_once, running_factors, scaled_columns
+from loopid.estimators.trajectory import Trajectory, follow
+
+# Within a batch new rows grow instead of old rows shrinking; this caps their weight.
+_MAX_GROWTH = 1e100
+
+
+def rls(
+    X: ArrayLike,
+    y: ArrayLike,
+    forgetting: float = 1.0,
+    weights: ArrayLike | None = None,
+    p0: float | None = None,
+) -> Trajectory:
+    """The exact least squares estimate after every row, with old rows fading by `forgetting`.
+
+    X is (rows, n) and y is (rows,) or (rows, m). `theta` is NaN until the rows determine it,
+    unless `p0` gives the textbook prior, theta = 0 with P = p0 I. Parameters that the data stop
+    exciting keep their last value, and `determined` is False there.
+
+    >>> rls([[1, 0], [1, 1], [1, 2]], [1, 3, 5]).theta.round(9)
+    array([[nan, nan],
+           [ 1.,  2.],
+           [ 1.,  2.]])
+    """
+    regressors, outputs, w = regression(X, y, weights)
+    forgetting = positive_number("forgetting", forgetting, maximum=1.0)
+    n = regressors.shape[1]
+    columns, scale = scaled_columns(regressors, outputs, w)
+    start = np.zeros((n + 1, len(columns)))
+    if p0 is not None:
+        start[range(n), range(n)] = scale[:n] / math.sqrt(positive_number("p0", p0))
+    batches = _prefix_factors(columns, start, forgetting)
+    return follow(batches, regressors, outputs, scale, has_prior=p0 is not None).shaped_like(y)
+
+
+def _prefix_factors(columns: Array, factor: Array, forgetting: float) -> Iterator[Array]:
+    """Batches of factors. Each batch starts with the rows of the factor before it."""
+    n, (width, rows) = len(factor) - 1, columns.shape
+    batch = min(rows_at_once(n, width - n), rows)
+    if forgetting < 1:
+        batch = max(1, min(batch, int(math.log(_MAX_GROWTH) / -math.log(forgetting))))
+    growth = forgetting ** (-0.5 * np.arange(batch))
+    buffer = np.zeros((n + 1, width, n + 1 + batch))
+    for start in range(0, rows, batch):
+        count = min(batch, rows - start)
+        stacked = np.empty((width, n + 1 + count))
+        stacked[:, : n + 1] = factor.T * math.sqrt(forgetting)
+        np.multiply(columns[:, start : start + count], growth[:count], out=stacked[:, n + 1 :])
+        factors = buffer[..., : n + 1 + count]
+        running_factors(stacked, factors)
+        factor = factors[..., -1] / growth[count - 1]
+        yield factors[..., n + 1 :]

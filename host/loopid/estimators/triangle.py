@@ -1,0 +1,75 @@
+"""Reduce any number of rows to one triangle R, with R'R = X'WX, and judge its rank."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from loopid.arguments import Array
+from loopid.errors import UndeterminedError
+
+# Rounding leaves exactly dependent columns with a condition number of 1e14 or more.
+MAX_CONDITION = 1e13
+_CACHED_VALUES = 1 << 15
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Runs of rows that fit in the cache, yet are much taller than wide."""
+    height = max(_CACHED_VALUES // columns, 8 * columns)
+    return [slice(start, min(start + height, rows)) for start in range(0, rows, height)]
+
+
+def binary_scale(values: Array, axis: int | None = 0) -> Array:
+    """Powers of two that bring the largest magnitudes near 1. They change no digit."""
+    _, exponent = np.frexp(np.abs(values).max(axis=axis))
+    return np.ldexp(1.0, -np.clip(exponent, -1000, 1000))
+
+
+def reduce_blocks(blocks: Iterable[Array]) -> Array:
+    """The R of a QR factorisation of all the blocks, stacked, with one block in memory."""
+    remaining = iter(blocks)
+    R = np.linalg.qr(next(remaining), mode="r")
+    for block in remaining:
+        R = np.linalg.qr(np.concatenate([R.T, block.T], axis=1).T, mode="r")
+    return R
+
+
+def triangle(X: Array, y: Array, weights: Array | None) -> Array:
+    """The square R of the weighted rows [X y]."""
+    width = X.shape[1] + y.shape[1]
+
+    def block(rows: slice) -> Array:
+        columns = np.concatenate([X[rows].T, y[rows].T])
+        return (columns if weights is None else columns * np.sqrt(weights[rows])).T
+
+    R = np.zeros((width, width))
+    R[: len(X)] = reduce_blocks(map(block, row_blocks(len(X), width)))
+    return R
+
+
+def used_rows(y: Array, weights: Array | None, parameters: int, name: str = "X") -> int:
+    """The number of rows that have weight, which must reach the number of parameters."""
+    used = len(y) if weights is None else int(np.count_nonzero(weights))
+    if used < parameters:
+        kind = "rows" if used == len(y) else "rows with weights above 0"
+        raise UndeterminedError(
+            f"too few rows: {name} has {used} {kind} for {parameters} parameters"
+        )
+    return used
+
+
+def checked_inverse(R: Array, names: Sequence[str]) -> tuple[Array, float]:
+    """The inverse of a square triangle, and its condition number with the columns scaled."""
+    scale = binary_scale(R)
+    _, singular, directions = np.linalg.svd(R * scale)
+    if singular[-1] * MAX_CONDITION <= singular[0]:
+        share = np.linalg.norm(directions[singular * MAX_CONDITION <= singular[0]], axis=0)
+        involved = [name for name, part in zip(names, share, strict=True) if part > 1e-6]
+        listed = ", ".join(involved[:8]) + (", ..." if len(involved) > 8 else "")
+        fault = "is always zero" if len(involved) == 1 else "are linearly dependent or zero"
+        raise UndeterminedError(f"the data do not determine the parameters: {listed} {fault}")
+    return scale[:, None] * np.linalg.inv(R * scale), singular[0] / singular[-1]
+
+
+def norms(values: Array, axis: int) -> Array:
+    """Euclidean lengths along an axis of a small array, safe from overflow."""
+    return np.hypot.reduce(values, axis=axis, initial=0.0)

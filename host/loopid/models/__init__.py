@@ -1,0 +1,1 @@
+"""Models: signals to rows, and parameters to difference equations."""
