@@ -5,6 +5,7 @@ from uloopid.kernels.layout import (
     BUSY,
     COUNT,
     ERROR_AT,
+    FORGETTING,
     OUTPUTS,
     PARAMETERS_AT,
     REJECTED,
@@ -40,7 +41,7 @@ def forgetting_factor(forgetting: float, memory: "float | None") -> float:
 
 
 def allocate(
-    n: int, outputs: int, width: int, rest: int, setting: float, shape: "Any" = ()
+    n: int, outputs: int, forgetting: float, width: int, rest: int, shape: "Any" = ()
 ) -> "tuple[Floats, Ints]":
     """The arrays of kernels/layout.py, with `rest` more floats and `shape` as further ints."""
     parameters = ROW + n + outputs
@@ -49,12 +50,16 @@ def allocate(
     factor = energy + min(n, width)
     end = factor + (width and n * width - n * (n - 1) // 2)
     f = _backend.floats(end + rest)
-    f[0] = float(setting)
+    f[FORGETTING] = float(forgetting)
     shape = (n, outputs, parameters, error, factor, width, energy, end) + tuple(shape)
     k = _backend.ints(N + len(shape))
     for i in range(len(shape)):
         k[N + i] = shape[i]
     return f, k
+
+
+def allocate_rls(n: int, outputs: int, forgetting: float) -> "tuple[Floats, Ints]":
+    return allocate(n, outputs, forgetting, n, (n + 1) * outputs)
 
 
 class Learner:
@@ -71,13 +76,6 @@ class Learner:
         flat = [0.0] * (n * self._k[OUTPUTS])
         self.read_into(flat)
         return self._by_output([flat[at : at + n] for at in range(0, len(flat), n)])
-
-    @property
-    def stderr(self) -> "Any":
-        """The standard error of each parameter, laid out as `theta`."""
-        from uloopid._uncertainty import standard_errors
-
-        return standard_errors(self)
 
     @property
     def error(self) -> "Any":

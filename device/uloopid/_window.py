@@ -11,14 +11,14 @@ if TYPE_CHECKING:
 _MOST_FLOATS = 1 << 24
 
 
-def allocate_window(n: int, outputs: int, window: int) -> "tuple[Floats, Ints]":
+def allocate_window(n: int, outputs: int, window: int, least: int) -> "tuple[Floats, Ints]":
     """The arrays that kernels/window.py describes."""
     width = n + outputs
     factor = n * width - n * (n - 1) // 2
-    window = whole("window", window, max(n, 2), _MOST_FLOATS // (factor // 2 + width + 1))
+    window = whole("window", window, least, _MOST_FLOATS // (factor // 2 + width + 1))
     ring = window * (width + 1)
     # A model's running sums forget at the rate that gives them the window's length.
     forgetting = 1 - 1 / window
-    f, k = allocate(n, outputs, width, (3 + window // 2) * factor + ring, forgetting, (window, 0))
+    f, k = allocate(n, outputs, forgetting, width, (3 + window // 2) * factor + ring, (window, 0))
     k[RING_AT] = len(f) - ring
     return f, k

@@ -22,5 +22,5 @@ class NLMS(Estimator):
             raise ValueError("step must be between 0 and 2")
         self._kernels = _backend.kernels("nlms")
         self._update = self._kernels.update
-        self._f, self._k = allocate(n, 1, 0, 0, 1.0)
+        self._f, self._k = allocate(n, 1, 1.0, 0, 0)
         self._f[1] = float(step)

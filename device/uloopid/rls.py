@@ -2,8 +2,12 @@
 
 from uloopid import _backend
 from uloopid._estimator import Estimator
-from uloopid._learner import allocate, forgetting_factor, whole
+from uloopid._learner import allocate_rls, forgetting_factor, whole
 from uloopid.kernels.layout import FACTOR_AT, N
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class RLS(Estimator):
@@ -32,9 +36,16 @@ class RLS(Estimator):
             raise ValueError("p0 must be from 1e-30 to 1e30")
         self._kernels = _backend.kernels("rls")
         self._update = self._kernels.update
-        self._f, self._k = allocate(n, outputs, n, (n + 1) * outputs, forgetting)
+        self._f, self._k = allocate_rls(n, outputs, forgetting)
         self._f[1] = 1 / p0 if p0 else 0.0
         self._start()
+
+    @property
+    def stderr(self) -> "Any":
+        """The standard error of each parameter, laid out as `theta`."""
+        from uloopid._uncertainty import of_rls
+
+        return of_rls(self)
 
     def _start(self) -> None:
         at = self._k[FACTOR_AT]

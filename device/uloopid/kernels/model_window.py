@@ -1,0 +1,19 @@
+"""A model on a sliding window."""
+
+from uloopid.kernels.publication import conclude
+from uloopid.kernels.rows import read
+from uloopid.kernels.signals import ROW_READY, STORED, predict, take_sample
+from uloopid.kernels.window import absorb
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from uloopid.kernels.types import Floats, Ints, Signal
+
+__all__ = ("predict", "read", "update")
+
+
+def update(g: "Floats", c: "Ints", f: "Floats", k: "Ints", u: "Signal", y: "Signal") -> bool:
+    outcome = take_sample(g, c, f, u, y)
+    if outcome == ROW_READY:
+        return conclude(g, c, f, k, absorb(f, k))
+    return outcome == STORED
