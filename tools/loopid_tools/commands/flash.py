@@ -1,0 +1,22 @@
+"""`loopid flash`: install the device package on a board."""
+
+import argparse
+
+from loopid_tools.board import add_board_arguments, open_board
+from loopid_tools.board.flash import flash
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_board_arguments(parser)
+    parser.add_argument(
+        "--no-native",
+        action="store_true",
+        help="leave out the compiled kernels: the package is smaller, and runs on lists",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    with open_board(args) as board:
+        print(board.info)
+        flash(board, native=not args.no_native)
+    return 0

@@ -1,0 +1,131 @@
+"""The file operations that board/install.py asks of a board. Paths are absolute."""
+
+import binascii
+import gc
+import io
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+
+def optional(name: "str", attribute: "str") -> "Any":
+    try:
+        return getattr(__import__(name), attribute)
+    except (ImportError, AttributeError):
+        return None
+
+
+sha256 = optional("hashlib", "sha256")
+DeflateIO = optional("deflate", "DeflateIO")
+output: "Any" = None
+
+
+def facts() -> "tuple":
+    gc.collect()
+    return os.getcwd(), sys.path, gc.mem_free(), bool(sha256), bool(DeflateIO)  # type: ignore[attr-defined]
+
+
+def kind(path: "str") -> "int":
+    """1 for a folder, 2 for a file, 0 for neither."""
+    try:
+        return os.stat(path)[0] >> 14 & 3
+    except OSError:
+        return 0
+
+
+def walk(folder: "str", under: "str" = "") -> "Iterator[str]":
+    """The relative path of each file."""
+    if kind(folder + under) == 1:
+        for name in os.listdir(folder + under):
+            yield from walk(folder, under + "/" + name)
+    elif under:
+        yield under[1:]
+
+
+def digest(path: "str") -> "str":
+    """The start of its SHA-256 or, on firmware without that, its Adler-32."""
+    state, low, high = sha256 and sha256(), 1, 0
+    with open(path, "rb") as file:
+        while block := file.read(256):
+            if state:
+                state.update(block)
+            else:
+                for byte in block:
+                    low = (low + byte) % 65521
+                    high = (high + low) % 65521
+    return binascii.hexlify(state.digest()[:8]).decode() if state else "%04x%04x" % (high, low)
+
+
+def survey(folder: "str") -> "dict":
+    return {n: (os.stat(folder + "/" + n)[6], digest(folder + "/" + n)) for n in walk(folder)}
+
+
+def space(folder: "str") -> "tuple | None":
+    """The size of a block, and how many are free."""
+    try:
+        about = os.statvfs(folder)
+        return about[1], about[4]
+    except (AttributeError, OSError):
+        return None
+
+
+def make_parents(path: "str") -> None:
+    parent = path[: path.rfind("/")]
+    if parent and not kind(parent):
+        make_parents(parent)
+        os.mkdir(parent)
+
+
+def create(path: "str") -> None:
+    global output
+    make_parents(path)
+    output = open(path, "wb")  # noqa: SIM115
+
+
+def put(text: "bytes", window_bits: "int" = 0) -> None:
+    """Appends base64 text, which is a raw deflate stream if it has a window."""
+    data = binascii.a2b_base64(text)
+    if window_bits:
+        data = DeflateIO(io.BytesIO(data), 1, window_bits).read()
+    if output.write(data) != len(data):
+        raise OSError(28)
+
+
+def remove(folder: "str", names: "list") -> None:
+    for name in names:
+        os.remove(folder + "/" + name)
+    prune(folder)
+
+
+def prune(folder: "str") -> None:
+    """Removes empty folders, itself included."""
+    if kind(folder) == 1:
+        for name in os.listdir(folder):
+            prune(folder + "/" + name)
+        if not os.listdir(folder):
+            os.rmdir(folder)
+
+
+def move(source: "str", target: "str") -> "str":
+    """Renames without overwriting, and returns the name that it found free."""
+    while kind(target):
+        target += "~"
+    make_parents(target)
+    os.rename(source, target)
+    return target
+
+
+def merge(source: "str", target: "str") -> None:
+    """Moves a folder's files into another. Of two copies of a module, the target's stays."""
+    if kind(source) and not kind(target):
+        os.rename(source, target)
+    for name in list(walk(source)):
+        if name.split(".")[-1] in ("py", "mpy") and kind(target + "/" + name):
+            os.remove(source + "/" + name)
+        else:
+            move(source + "/" + name, target + "/" + name)
+    prune(source)
