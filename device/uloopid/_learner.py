@@ -7,7 +7,6 @@ from uloopid.kernels.layout import (
     ERROR_AT,
     FORGETTING,
     OUTPUTS,
-    PARAMETERS_AT,
     REJECTED,
     ROW,
     SETTINGS,
@@ -95,9 +94,13 @@ class Learner:
 
     def read_into(self, buffer: "Buffer") -> None:
         """Copy `theta`, output after output, without allocating."""
-        if not self._kernels.read(self._f, self._k, buffer):
-            self._check()
-            raise ValueError("buffer is shorter than theta")
+        count = -1
+        # Copy again where an interrupt has run an update meanwhile.
+        while count != self._k[COUNT]:
+            count = self._k[COUNT]
+            if not self._kernels.read(self._f, self._k, buffer):
+                self._check()
+                raise ValueError("buffer is shorter than theta")
 
     def reset(self) -> None:
         """Forget everything but the settings."""

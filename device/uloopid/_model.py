@@ -34,10 +34,12 @@ class Model(Learner):
             if self._immediate:
                 raise ValueError("u is needed, as the delay is 0")
             u = self._by_output([0] * inputs)
-        if not self._kernels.predict(self._f, self._k, u):
+        # On a copy, so that an update in an interrupt cannot be disturbed.
+        g = self._f[:]
+        if not self._kernels.predict(g, self._k, u):
             self._check("u", u, inputs)
         at = ROW + self._k[N]
-        return self._by_output(list(self._f[at : at + self._k[OUTPUTS]]))
+        return self._by_output(list(g[at : at + self._k[OUTPUTS]]))
 
     @property
     def ready(self) -> bool:

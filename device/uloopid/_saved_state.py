@@ -13,6 +13,7 @@ MAGIC = b"LPID"
 VERSION = 1
 HEADER = "<4sBB"  # magic, version, bytes in a float
 CODES = {4: "<f", 8: "<d"}
+FOREIGN = "data was saved by another kind of estimator, or with other sizes or settings"
 
 
 def save(learner: "Learner") -> bytes:
@@ -38,7 +39,7 @@ def save(learner: "Learner") -> bytes:
 def restore(learner: "Learner", data: bytes) -> None:
     size = _float_size(data)
     if len(data) != _length(learner, size):
-        raise ValueError("data was saved by another kind or size of estimator")
+        raise ValueError(FOREIGN)
     _check_fit(learner, data, size)
     learner._k[BUSY] = 1
     at = struct.calcsize(HEADER)
@@ -76,7 +77,7 @@ def _check_fit(learner: "Learner", data: bytes, size: int) -> None:
         for i in range(len(k)):
             saved = struct.unpack_from("<i", data, at + 4 * i)[0]
             if i >= N and saved != k[i]:
-                raise ValueError("data was saved with other orders or settings")
+                raise ValueError(FOREIGN)
             if i < N and not 0 <= saved < (1 if i == BUSY else 1_000_000_000):
                 raise ValueError("data holds an impossible counter")
         at += 4 * len(k)
@@ -84,5 +85,5 @@ def _check_fit(learner: "Learner", data: bytes, size: int) -> None:
             saved = struct.unpack_from(CODES[size], data, at + size * i)[0]
             # Boards of either precision round a setting a little differently.
             if not abs(saved - f[i]) <= 1e-6 * abs(f[i]):
-                raise ValueError("data was saved with other settings, such as the forgetting")
+                raise ValueError(FOREIGN)
         at += size * len(f)

@@ -1,9 +1,9 @@
 """A model on recursive least squares."""
 
 from uloopid.kernels.publication import conclude
+from uloopid.kernels.rls import absorb
 from uloopid.kernels.rows import read
 from uloopid.kernels.signals import ROW_READY, STORED, predict, take_sample
-from uloopid.kernels.rls import absorb
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

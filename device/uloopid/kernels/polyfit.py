@@ -36,7 +36,9 @@ def update(f: "Floats", k: "Ints", x: "Sample", y: "Sample", weight: "Sample") -
     w = f[WEIGHT]
     if k[BUSY] != 0 or w < 0.0:
         return False
-    if not (abs(f[ROW]) < HUGE and w * (f[ROW + n] * f[ROW + n] + float(2 * n)) < 0.5 * HUGE):
+    # Judged before the scale changes, and more strictly than `begin` will judge the scaled row.
+    energy = f[ROW] * f[ROW] + f[ROW + n] * f[ROW + n] + float(n)
+    if not (w + 1.0) * energy < 0.5 * HUGE:
         return finish(k, False)
     if w == 0.0:
         return finish(k, True)

@@ -11,7 +11,6 @@ from uloopid.kernels.layout import (
     CURSOR,
     ENERGY_AT,
     ERROR_AT,
-    FACTOR_AT,
     FORGETTING,
     OUTPUTS,
     PARAMETERS_AT,
