@@ -1,0 +1,66 @@
+"""One LLVM module: a family's exported functions and all that they call."""
+
+from pathlib import Path
+
+from llvmlite import ir
+
+from loopid_tools.compiler.arithmetic import F32
+from loopid_tools.compiler.expressions import Expressions
+from loopid_tools.compiler.glue import Glue, new_function
+from loopid_tools.compiler.kinds import I1, I32, USER_OBJECTS, Kind, signature
+from loopid_tools.compiler.source import Function, Package
+from loopid_tools.compiler.statements import Statements
+from loopid_tools.compiler.targets import Target
+
+SUPPORT = Package(Path(__file__).with_name("support"))
+
+
+class Program:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.llvm = ir.Module()
+        self.glue = Glue(self.llvm, target)
+        self._functions: dict[Function, ir.Function] = {}
+        self._translating: set[Function] = set()
+        float_type = F32 if target.has_fpu else I32
+        self._types = {
+            Kind.BOOL: I1,
+            Kind.INT: I32,
+            Kind.FLOAT: float_type,
+            Kind.FLOATS: float_type.as_pointer(),
+            Kind.INTS: I32.as_pointer(),
+            Kind.NONE: ir.VoidType(),
+        } | dict.fromkeys(USER_OBJECTS, self.glue.word)
+
+    def export(self, function: Function) -> str:
+        """Make a function callable from MicroPython, and return its entry's symbol."""
+        wanted = signature(function)
+        if Kind.FLOAT in (*wanted.parameters.values(), wanted.result):
+            reason = "an exported function takes a float as a Sample, and cannot return one"
+            raise function.module.refusal(function.node, reason)
+        return self.glue.entry(self.function(function), wanted).name
+
+    def function(self, function: Function) -> ir.Function:
+        """The function's translation, made when first asked for."""
+        if function not in self._functions:
+            wanted = signature(function)
+            parameters = [self._types[kind] for kind in wanted.parameters.values()]
+            if wanted.needs_frame:
+                parameters.append(self.glue.word.as_pointer())
+            name = f"{function.module.path.stem}.{function.node.name}"
+            llvm = new_function(self.llvm, name, self._types[wanted.result], parameters)
+            self._functions[function] = llvm
+            self._translating.add(function)
+            Statements(Expressions(self, function, llvm)).function(function.node)
+            self._translating.remove(function)
+        return self._functions[function]
+
+    def is_translating(self, function: Function) -> bool:
+        return function in self._translating
+
+    def support(self, module: str, name: str) -> ir.Function:
+        function = SUPPORT.module(SUPPORT.folder / f"{module}.py").lookup(name)
+        assert isinstance(function, Function)
+        llvm = self.function(function)
+        llvm.attributes.add("noinline")
+        return llvm

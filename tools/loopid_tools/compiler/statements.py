@@ -1,0 +1,215 @@
+"""Statements of the subset, as LLVM blocks."""
+
+import ast
+from collections.abc import Callable
+
+from llvmlite import ir
+
+from loopid_tools.compiler.expressions import Expressions
+from loopid_tools.compiler.kinds import I32, SCALARS, SEQUENCES, Kind, Value
+
+
+class Statements:
+    """Translates the body of one function."""
+
+    def __init__(self, expressions: Expressions) -> None:
+        self.expressions = expressions
+        self.builder = expressions.builder
+        self.refusal = expressions.refusal
+        self.glue = expressions.program.glue
+        self._loops: list[dict[type[ast.stmt], ir.Block]] = []
+
+    def function(self, node: ast.FunctionDef) -> None:
+        build, signature = self.builder, self.expressions.signature
+        body = build.append_basic_block()
+        build.branch(body)
+        build.position_at_end(body)
+        parameters = signature.parameters.items()
+        for (name, kind), argument in zip(parameters, build.function.args, strict=False):
+            self._assign_variable(name, Value(kind, argument), node)
+        self._block(node.body)
+        if signature.result is Kind.NONE:
+            build.ret_void()
+        elif _reachable(build.block):
+            raise self.refusal(node, f"{node.name} can end without returning a value")
+        else:
+            build.unreachable()
+
+    def _block(self, statements: list[ast.stmt]) -> None:
+        for statement in statements:
+            self._statement(statement)
+
+    def _statement(self, node: ast.stmt) -> None:
+        expressions = self.expressions
+        match node:
+            case ast.Pass() | ast.Expr(ast.Constant(str())):
+                pass
+            case ast.Expr(ast.Call() as call):
+                expressions.value(call)
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+                results = [expressions.value(source) for source in values]
+                for target, value in zip(targets, results, strict=True):
+                    self._assign(target, value)
+            case ast.Assign([ast.Subscript() as target], source):
+                self._assign(target, self._unboxed(source) or expressions.value(source))
+            case ast.Assign(targets, source):
+                value = expressions.value(source)
+                for target in targets:
+                    self._assign(target, value)
+            case ast.AnnAssign(target, _, ast.expr() as source):
+                self._assign(target, expressions.value(source))
+            case ast.AugAssign(ast.Subscript() as target, op, operand):
+                address = expressions.element(target)
+                old = Value(address.kind, self.builder.load(address.llvm))
+                new = expressions.binary(op, old, expressions.number(operand), node)
+                self.builder.store(expressions.expect(new, address.kind, node), address.llvm)
+            case ast.AugAssign(target, op, operand):
+                old = expressions.number(target)
+                self._assign(target, expressions.binary(op, old, expressions.number(operand), node))
+            case ast.If(test, body, orelse):
+                with self.builder.if_else(expressions.condition(test)) as (then, otherwise):
+                    with then:
+                        self._block(body)
+                    with otherwise:
+                        self._block(orelse)
+            case ast.While(test, body, []):
+                self._loop(lambda: expressions.condition(test), lambda: self._block(body))
+            case ast.For(ast.Name(name), ast.Call(ast.Name("range"), [_, *_] as bounds, []), _, []):
+                self._range_loop(name, bounds, node)
+            case ast.Break() | ast.Continue() if self._loops:
+                self.builder.branch(self._loops[-1][type(node)])
+                self._start_dead_code()
+            case ast.Return():
+                self._return(node)
+            case _:
+                first_line = ast.unparse(node).splitlines()[0]
+                raise self.refusal(node, f"`{first_line}` is outside the kernel subset")
+
+    def _unboxed(self, node: ast.expr) -> Value | None:
+        """A user's number, as `float(sample)` or `float(samples[j])`; None for anything else.
+
+        It may only be stored, since that alone rounds it to float32 when the kernel runs as Python.
+        """
+        expressions, build = self.expressions, self.builder
+        match node:
+            case ast.Call(ast.Name("float"), [ast.Subscript(samples, index)], []) if (
+                self._kind_of(samples) in SEQUENCES
+            ):
+                operands = [expressions.value(samples).llvm, expressions.typed(index, Kind.INT)]
+                bits = build.call(self.glue.read, [expressions.frame, *operands])
+            case ast.Call(ast.Name("float"), [sample], []) if self._kind_of(sample) in SCALARS:
+                operands = [expressions.value(sample).llvm]
+                bits = build.call(self.glue.unbox, [expressions.frame, *operands])
+            case _:
+                return None
+        return Value(Kind.FLOAT, build.bitcast(bits, expressions.floats.type))
+
+    def _kind_of(self, node: ast.expr) -> Kind | None:
+        variable = self.expressions.variables.get(node.id) if isinstance(node, ast.Name) else None
+        return variable.kind if variable else None
+
+    def _assign(self, target: ast.expr, value: Value) -> None:
+        expressions, build = self.expressions, self.builder
+        if isinstance(target, ast.Name):
+            self._assign_variable(target.id, value, target)
+        elif not isinstance(target, ast.Subscript):
+            raise self.refusal(target, f"`{ast.unparse(target)}` cannot be assigned to")
+        elif self._kind_of(target.value) is Kind.BUFFER:
+            bits = build.bitcast(expressions.expect(value, Kind.FLOAT, target), I32)
+            buffer = expressions.value(target.value).llvm
+            index = expressions.typed(target.slice, Kind.INT)
+            build.call(self.glue.write, [expressions.frame, buffer, index, bits])
+        else:
+            address = expressions.element(target)
+            build.store(expressions.expect(value, address.kind, target), address.llvm)
+
+    def _assign_variable(self, name: str, value: Value, node: ast.AST) -> None:
+        variables = self.expressions.variables
+        if value.kind is Kind.NONE:
+            raise self.refusal(node, f"there is no value to assign to {name}")
+        if name not in variables:
+            variables[name] = Value(value.kind, self._slot(value.llvm.type))
+        slot = variables[name]
+        self.builder.store(self.expressions.expect(value, slot.kind, node), slot.llvm)
+
+    def _slot(self, llvm_type: ir.Type) -> ir.Value:
+        with self.builder.goto_entry_block():
+            slot = self.builder.alloca(llvm_type)
+            # Where Python would find the variable unbound, LLVM must not find it undefined.
+            self.builder.store(ir.Constant(llvm_type, None), slot)
+        return slot
+
+    def _range_loop(self, name: str, bounds: list[ast.expr], node: ast.For) -> None:
+        build = self.builder
+        given = [self.expressions.typed(bound, Kind.INT) for bound in bounds]
+        if len(given) > 3:
+            raise self.refusal(node, "range takes at most three arguments")
+        start, stop, step = [I32(0), *given, I32(1)] if len(given) == 1 else [*given, I32(1)][:3]
+        counter = self._slot(I32)
+        build.store(start, counter)
+
+        def remains() -> ir.Value:
+            index = build.load(counter)
+            ways = [
+                build.and_(build.icmp_signed(a, step, I32(0)), build.icmp_signed(b, index, stop))
+                for a, b in ("><", "<>")
+            ]
+            return build.or_(*ways)
+
+        def body() -> None:
+            self._assign_variable(name, Value(Kind.INT, build.load(counter)), node)
+            self._block(node.body)
+
+        def advance() -> None:
+            build.store(build.add(build.load(counter), step, flags=["nsw"]), counter)
+
+        self._loop(remains, body, advance)
+
+    def _loop(
+        self,
+        test: Callable[[], ir.Value],
+        body: Callable[[], None],
+        advance: Callable[[], None] = lambda: None,
+    ) -> None:
+        build = self.builder
+        head, inside, onward, done = (build.append_basic_block() for _ in range(4))
+        build.branch(head)
+        build.position_at_end(head)
+        truth = test()
+        if isinstance(truth, ir.Constant) and truth.constant:
+            build.branch(inside)
+        else:
+            build.cbranch(truth, inside, done)
+        build.position_at_end(inside)
+        self._loops.append({ast.Continue: onward, ast.Break: done})
+        body()
+        self._loops.pop()
+        build.branch(onward)
+        build.position_at_end(onward)
+        advance()
+        build.branch(head)
+        build.position_at_end(done)
+
+    def _return(self, node: ast.Return) -> None:
+        result = self.expressions.signature.result
+        if node.value is not None and result is not Kind.NONE:
+            self.builder.ret(self.expressions.typed(node.value, result))
+        elif node.value is None and result is Kind.NONE:
+            self.builder.ret_void()
+        else:
+            raise self.refusal(node, f"the function is annotated to return {result.value}")
+        self._start_dead_code()
+
+    def _start_dead_code(self) -> None:
+        self.builder.position_at_end(self.builder.append_basic_block())
+
+
+def _reachable(block: ir.Block) -> bool:
+    seen, waiting = set(), [block.function.entry_basic_block]
+    while waiting:
+        current = waiting.pop()
+        if current not in seen:
+            seen.add(current)
+            operands = current.terminator.operands if current.is_terminated else []
+            waiting += [operand for operand in operands if isinstance(operand, ir.Block)]
+    return block in seen

@@ -1,0 +1,28 @@
+"""The architectures that the compiler writes for, named as mpy-cross names them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Target:
+    number: int  # MP_NATIVE_ARCH_*, as it stands in an .mpy header
+    triple: str
+    cpu: str
+    features: str = ""
+    word_bits: int = 32
+    has_fpu: bool = False
+    has_divide: bool = True
+
+
+TARGETS = {
+    "x64": Target(2, "x86_64-unknown-linux-gnu", "x86-64", word_bits=64, has_fpu=True),
+    "armv6m": Target(4, "thumbv6m-none-eabi", "cortex-m0", has_divide=False),
+    "armv7m": Target(5, "thumbv7m-none-eabi", "cortex-m3"),
+    # Firmware reports armv7em for any Thumb-2 core without an FPU, a Cortex-M3 included.
+    "armv7em": Target(6, "thumbv7m-none-eabi", "cortex-m3"),
+    # The hard-float convention holds only between our own functions: no float reaches the
+    # firmware. A Cortex-M33 may lack the DSP extension, and reports these all the same.
+    "armv7emsp": Target(7, "thumbv7em-none-eabihf", "cortex-m4", "-dsp", has_fpu=True),
+    "armv7emdp": Target(8, "thumbv7em-none-eabihf", "cortex-m4", "-dsp", has_fpu=True),
+    "rv32imc": Target(11, "riscv32-unknown-elf", "generic-rv32", "+m,+c,-relax"),
+}
