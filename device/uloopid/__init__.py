@@ -18,7 +18,7 @@ __version__ = "0.1.0"
 # One string, as "name:module", takes a fraction of the heap that a dictionary would.
 _HOMES = (
     " RLS:rls FixedMemoryLS:fixed_memory NLMS:nlms PolyFit:polyfit ARX:arx ARMAX:armax NARX:narx"
-    " PRBS:prbs PID:pid SelfTuningPID:self_tuning run_loop:loop Telemetry:telemetry"
+    " PRBS:prbs PID:pid SelfTuningPID:self_tuning run_loop:loop Ticker:loop Telemetry:telemetry"
     " NATIVE:_backend NATIVE_REASON:_backend "
 )
 
