@@ -1,0 +1,1 @@
+"""The parts of `SelfTuningPID` and `design_pid` that are ordinary Python."""
