@@ -73,6 +73,13 @@ def noise_level(residuals: Array, weights: Array | None, spare_rows: float) -> A
 
 def solve(X: Array, y: Array, weights: Array | None, names: Sequence[str]) -> Estimate:
     """Least squares by QR alone, for measured signals, whose noise dwarfs its rounding errors."""
+    return solve_with_root(X, y, weights, names)[0]
+
+
+def solve_with_root(
+    X: Array, y: Array, weights: Array | None, names: Sequence[str]
+) -> tuple[Estimate, Array]:
+    """The result of `solve`, and R^-1, which makes the weighted columns orthonormal."""
     n = X.shape[1]
     spare = used_rows(y, weights, n) - n
     R = triangle(X, y, weights)
@@ -80,7 +87,7 @@ def solve(X: Array, y: Array, weights: Array | None, names: Sequence[str]) -> Es
     theta = np.linalg.solve(R[:n, :n], R[:n, n:])
     residuals = y - X @ theta
     stderr = np.outer(norms(root, 1), noise_level(residuals, weights, spare))
-    return Estimate(theta, stderr, residuals)
+    return Estimate(theta, stderr, residuals), root
 
 
 def solve_refined(

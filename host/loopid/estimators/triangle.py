@@ -59,6 +59,8 @@ def used_rows(y: Array, weights: Array | None, parameters: int, name: str = "X")
 
 def checked_inverse(R: Array, names: Sequence[str]) -> tuple[Array, float]:
     """The inverse of a square triangle, and its condition number with the columns scaled."""
+    if not R.size:
+        return R, 1.0
     scale = binary_scale(R)
     _, singular, directions = np.linalg.svd(R * scale)
     if singular[-1] * MAX_CONDITION <= singular[0]:

@@ -22,6 +22,7 @@ class Model(ABC):
     inputs: int
     outputs: int
     max_lag: int
+    noise_std: Array | float
     converged: bool
     """Whether extended least squares settled; always True without noise terms."""
     iterations: int

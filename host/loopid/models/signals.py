@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from loopid.arguments import Array, row_weights, same_rows, table
 from loopid.errors import UndeterminedError
+from loopid.estimators.batch import noise_level
 
 
 class Record(NamedTuple):
@@ -15,6 +16,9 @@ class Record(NamedTuple):
 
     u: Array
     y: Array
+
+    def rows(self, start: int, stop: int) -> "Record":
+        return Record(self.u[start:stop], self.y[start:stop])
 
 
 class Sample(NamedTuple):
@@ -53,6 +57,13 @@ def fitted_weights(
             f"{weighted}, and {parameters} parameters need at least {parameters + 1}"
         )
     return w
+
+
+def noise_std(residuals: Array, weights: Array | None, parameters: int) -> Array:
+    """The standard deviation of each output's e, in a row of average weight."""
+    used = len(residuals) if weights is None else np.count_nonzero(weights)
+    relative = None if weights is None else weights * (used / weights.sum())
+    return noise_level(residuals, relative, used - parameters)
 
 
 def past(values: Array, lag: int, first: int) -> Array:

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from loopid.arguments import Array, whole_number
 from loopid.errors import UndeterminedError
-from loopid.estimators.batch import Estimate, noise_level
+from loopid.estimators.batch import Estimate
 from loopid.models.linear import Coefficients, LinearModel, input_delays, longest_lag
 from loopid.models.signals import (
     Sample,
     fitted_weights,
     lagged,
+    noise_std,
     read_record,
     require_varying_inputs,
     sample_names,
@@ -68,10 +69,7 @@ class LinearRegression:
     def model(self, fit: Estimate, converged: bool = True, iterations: int = 0) -> LinearModel:
         a, b, c, offset = self._split(fit.theta)
         model = LinearModel(-a, b, c, offset, self.delays)
-        w = self.weights
-        used = len(self.y) if w is None else np.count_nonzero(w)
-        relative = None if w is None else w * (used / w.sum())
-        noise = noise_level(fit.residuals, relative, used - self.parameters)
+        noise = noise_std(fit.residuals, self.weights, self.parameters)
         model.record_fit(self._split(fit.stderr), noise, converged, iterations)
         return model
 
