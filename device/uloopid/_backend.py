@@ -20,3 +20,7 @@ def floats(size: int) -> "Floats":
 
 def ints(size: int) -> "Ints":
     return [0] * size
+
+
+def shortcut(learner: "Any", method: "Any", arguments: "Any") -> None:
+    """Let `learner.update` skip its Python `method`, which only compiled kernels can."""
