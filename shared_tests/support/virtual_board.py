@@ -7,11 +7,15 @@ with virtual_board(tmp_path, files={"main.py": "print(1)"}, heap="64K") as virtu
     virtual.unplug()
 """
 
+import sys
+import time
 from argparse import Namespace
 from pathlib import Path
 
 from loopid_tools.board import open_board
 from loopid_tools.board.virtual import DEFAULT_HEAP, VirtualBoard
+
+LOOPID = [sys.executable, "-m", "loopid_tools"]
 
 
 def virtual_board(folder, files=None, heap=DEFAULT_HEAP):
@@ -29,3 +33,16 @@ def virtual_board(folder, files=None, heap=DEFAULT_HEAP):
 def connect(virtual, mount=False, reset=False):
     """`open_board` on that board."""
     return open_board(Namespace(port=virtual.port, mount=mount, no_reset=not reset))
+
+
+def contents(folder):
+    """The bytes of each file under a folder, by relative path."""
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)

@@ -8,13 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import serial
-from mpremote.transport import TransportError, TransportExecError
+from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport, fs_hook_code
+from serial import SerialTimeoutException, serial_for_url
 
 from loopid_tools.board import ports
 from loopid_tools.board.info import BoardInfo
 from loopid_tools.board.link import DeadlineError, Link
+from loopid_tools.board.mount import MountedLink
 from loopid_tools.board.source import program_text
 from loopid_tools.errors import CommandError
 
@@ -24,13 +25,15 @@ RETRY_SECONDS = 1.0  # a second Ctrl-C any sooner could cut short a program's `f
 BOOT_SECONDS = 5.0  # a boot.py that takes longer is interrupted
 RESTART_SECONDS = 0.5
 EXEC_SECONDS = 60.0
+MOUNTED_ATTEMPTS = 3
 
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n"
+_FRIENDLY_HINT = 'Type "help()" for more information'
 _CTRL_A, _CTRL_B, _CTRL_C, _CTRL_D = b"\x01", b"\x02", b"\x03", b"\x04"
-# A board left inside a mount by a killed command swallows up to 30 bytes before it gives up.
-_PADDING = b"\r" * 32
-# With no path to search, `machine` is the firmware's own, and no mounted folder is asked.
-_HARD_RESET = b"import sys\nsys.path.clear()\nimport machine\nmachine.reset()"
+# A board left inside a mount by a killed command is deaf until it has had a block of a file.
+_PADDING = bytes(256)
+# With no folder to search, `machine` is the firmware's own, and no mounted folder is asked.
+_HARD_RESET = b"import sys\nsys.path[:]=['.frozen']\nimport machine\nmachine.reset()"
 _ANSWER = "loopid-answer:"
 
 
@@ -58,6 +61,11 @@ class Board:
         self._transport.is_pty = True  # makes mpremote wait in our read, not poll every 10 ms
         self._answered = False
         self._at_prompt = False
+
+    @property
+    def serial(self) -> Any:
+        """The pyserial port, for listening to a board without taking control of it."""
+        return self._link.port
 
     def take_control(self) -> None:
         """Stops the board's program, and starts a fresh interpreter in the raw REPL."""
@@ -94,6 +102,11 @@ class Board:
             if pending and byte in (b"\n", _CTRL_D):
                 lines.append(pending.decode(errors="replace").replace("\r\n", "\n"))
                 pending.clear()
+                if lines[-1].startswith(_FRIENDLY_HINT):
+                    raise CommandError(
+                        f"the board at {self.port} restarted in the middle of the command. "
+                        "A watchdog or a weak power supply can do that"
+                    )
                 if on_line:
                     on_line(lines[-1].removesuffix("\n"))
 
@@ -116,13 +129,12 @@ class Board:
     def mount(self, folder: Path) -> None:
         """Makes the board import from a folder on this computer before any of its own."""
         home = self.eval("__import__('os').getcwd()")
-        # mpremote sends its filesystem in one piece, which a small heap cannot compile.
+        # In one piece, as mpremote sends it, this would not compile in a small heap.
         for definition in re.split(r"\n(?=class )", fs_hook_code):
             self.exec(definition)
-        with self._explaining_faults(EXEC_SECONDS):
-            self._transport.mount_local(str(folder))
+        self._transport.serial = MountedLink(self._link, folder)
         self.exec(
-            f"import os,sys\nos.chdir({home!r})\n"
+            f"__mount()\nimport sys\nos.chdir({home!r})\n"
             f"sys.path.insert(0,{self._transport.fs_hook_mount!r})"
         )
 
@@ -130,11 +142,14 @@ class Board:
         """Hands the board back as far as it still answers, and closes the port."""
         vanished = False
         try:
+            mounted = self._transport.serial is not self._link
+            if self._answered and mounted and not self._at_prompt:
+                self._stop_while_serving_files()
             if self._answered and (self._at_prompt or self._interrupt(2 * RETRY_SECONDS)):
                 if reset:
                     vanished = self._hard_reset()
                 else:
-                    if self._transport.mounted:
+                    if mounted:
                         self._soft_reset()  # or the board would go on asking us for files
                     self._link.write(b"\r" + _CTRL_B)
         except OSError:
@@ -146,6 +161,15 @@ class Board:
             self._link.port.close()  # mpremote does not get this far where DTR cannot be set
         if vanished:
             ports.wait_for_return(self.port)
+
+    def _stop_while_serving_files(self) -> None:
+        """A Ctrl-C that meets a request for a file is lost, so it is repeated."""
+        for _ in range(MOUNTED_ATTEMPTS):
+            self._link.write(_CTRL_C)
+            self._link.allow(RETRY_SECONDS)
+            with suppress(DeadlineError):
+                self._transport.read_until(1, _CTRL_D + b">", timeout=None)
+                return
 
     def _interrupt(self, seconds: float) -> bool:
         """Reaches the raw REPL's prompt. It keeps asking, since a booting board is deaf."""
@@ -189,13 +213,11 @@ class Board:
         self._link.allow(seconds)
         try:
             yield
-        except (DeadlineError, serial.SerialTimeoutException):
+        except (DeadlineError, SerialTimeoutException):
             raise CommandError(
                 f"the board at {self.port} stopped answering. If its program starts a watchdog, "
                 "that may have reset it"
             ) from None
-        except TransportExecError as error:
-            raise BoardError(error.error_output) from None
         except TransportError:
             raise self._garbled() from None
         except BrokenPipeError:
@@ -218,7 +240,7 @@ def _open_transport(port: str) -> SerialTransport:
             with suppress(TransportError):
                 return SerialTransport(port)
             if time.monotonic() > deadline:
-                serial.serial_for_url(port, 115200, exclusive=True).close()  # mpremote hides why
+                serial_for_url(port, 115200, exclusive=True).close()  # mpremote hides why
                 return SerialTransport(port)
         except (OSError, ValueError, TransportError) as error:
             raise ports.open_error(port, error) from None

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import uloopid
 from loopid_tools.board.connection import Board
 from loopid_tools.board.install import Progress, install
-from loopid_tools.board.package import FORGET_PACKAGE, NAME, package_for, why_not_native
+from loopid_tools.board.package import FORGET_PACKAGE, NAME, package_for
 from loopid_tools.errors import CommandError
 
 STEPS_IN_A_LOG = 4
@@ -35,7 +35,6 @@ def flash(board: Board, native: bool = True) -> None:
     if is_native:
         print(f"It runs on kernels compiled for {board.info.arch}")
     else:
-        reason = (why_not_native(board.info) or reason) if native else "--no-native was given"
         print(f"It runs on lists: {reason}")
 
 

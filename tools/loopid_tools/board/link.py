@@ -35,6 +35,12 @@ class Link:
         del self._received[:count]
         return data
 
+    def peek(self) -> bytes:
+        """The next byte, left in place."""
+        while not self._received:
+            self._receive()
+        return bytes(self._received[:1])
+
     def skip_past(self, text: bytes, seconds: float) -> bool:
         """Drops all up to the end of `text`; False if it does not come in time."""
         self.allow(seconds)

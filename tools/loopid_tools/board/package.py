@@ -41,7 +41,8 @@ def package_for(info: BoardInfo, native: bool = True) -> dict[str, bytes]:
             path.relative_to(folder.parent).as_posix(): path.read_bytes()
             for path in sorted(folder.rglob("*.py"))
         }
-    return build_package(info.arch if native and not why_not_native(info) else None)
+    reason = why_not_native(info) if native else "flashed with --no-native"
+    return build_package(None, reason) if reason else build_package(info.arch)
 
 
 def mount_package(board: Board) -> None:

@@ -1,13 +1,12 @@
 """A command's use of a board, from its options to the closing reset."""
 
 import argparse
-import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from loopid_tools.board.connection import Board
+from loopid_tools.board.interrupts import deferred_interrupts, sigterm_as_interrupt
 from loopid_tools.board.ports import VIRTUAL, add_port_argument, board_port
 
 
@@ -45,17 +44,5 @@ def open_board(args: argparse.Namespace) -> Iterator[Board]:
                 mount_package(board)
             yield board
         finally:
-            board.leave(reset)
-
-
-@contextmanager
-def sigterm_as_interrupt() -> Iterator[None]:
-    """Lets `finally` blocks run when the command is told to stop."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+            with deferred_interrupts():
+                board.leave(reset)

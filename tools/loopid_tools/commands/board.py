@@ -5,7 +5,7 @@ import re
 import sys
 from contextlib import suppress
 
-from loopid_tools.board.session import sigterm_as_interrupt
+from loopid_tools.board.interrupts import sigterm_as_interrupt
 from loopid_tools.board.virtual import DEFAULT_HEAP, share_virtual_board
 from loopid_tools.errors import CommandError
 

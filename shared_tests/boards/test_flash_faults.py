@@ -1,0 +1,181 @@
+"""A flash cut short leaves the old package, the new one or none, and another one mends it."""
+
+import itertools
+import random
+import subprocess
+
+import pytest
+
+from loopid_tools.board import connection
+from loopid_tools.board.install import install
+from loopid_tools.cli import main
+from loopid_tools.errors import CommandError
+from support.cable import Cable
+from support.virtual_board import LOOPID, connect, contents, virtual_board
+
+USERS_FILES = {"main.py": b"print('mine')", "lib/uloopid/notes.txt": b"kp = 2"}
+
+# Cuts the power just before the board's nth change to a folder.
+POWER_CUT = """
+import machine, os as real, sys
+class Failing:
+    left = {n}
+    def __getattr__(self, name):
+        if name in ("rename", "remove", "mkdir", "rmdir"):
+            self.left -= 1
+            if self.left < 0:
+                machine.reset()
+        return getattr(real, name)
+sys.modules["os"] = Failing()
+"""
+
+# Replaces the filesystem by a small real one in memory.
+RAM_DISK = """
+import os, vfs
+class Disk:
+    data = bytearray({blocks} * 512)
+    def readblocks(self, n, buffer, offset=0):
+        buffer[:] = self.data[n * 512 + offset : n * 512 + offset + len(buffer)]
+    def writeblocks(self, n, buffer, offset=0):
+        self.data[n * 512 + offset : n * 512 + offset + len(buffer)] = buffer
+    def ioctl(self, request, argument):
+        return {{4: {blocks}, 5: 512}}.get(request, 0)
+vfs.{kind}.mkfs(Disk())
+vfs.umount("/")
+vfs.mount(vfs.{kind}(Disk()), "/")
+os.chdir("/")
+"""
+
+
+def modules(files):
+    return {
+        name: data
+        for name, data in files.items()
+        if name.startswith("lib/uloopid/") and name.endswith("py")
+    }
+
+
+def older(flashed):
+    """An earlier version: one module the same, the others not, and one that has since gone."""
+    changed = {name: data + b"old" for name, data in flashed.items() if "nlms" not in name}
+    return flashed | changed | {"lib/uloopid/gone.py": b""}
+
+
+def version(seed, size):
+    noise = random.Random(seed)
+    return {f"uloopid/{name}.mpy": noise.randbytes(size) for name in ("a", "b", "sub/c")}
+
+
+def quiet_install(board, files):
+    return install(board, files, lambda done, total: None)
+
+
+def flash(port):
+    return main(["flash", "--no-native", "--port", port])
+
+
+def test_killed_at_ten_points(tmp_path, flashed):
+    before = older(flashed) | USERS_FILES
+    with virtual_board(tmp_path, before) as virtual, Cable(virtual.port) as cable:
+        assert flash(cable.port) == 0
+    total = cable.sent
+    points = [3, 200, 1500, *(total * n // 5 for n in range(1, 5)), total - 1500, total - 600]
+    outcomes = []
+    for point in [*points, total - 100]:
+        with virtual_board(tmp_path / str(point), before) as virtual:
+            with Cable(virtual.port, stop_after=point) as cable:
+                command = subprocess.Popen([*LOOPID, "flash", "--no-native", "--port", cable.port])
+                reached = cable.stopped.wait(60)
+                command.kill()
+                command.wait()
+                assert reached
+            with connect(virtual):  # lets the board finish what it was asked
+                left = contents(virtual.files)
+            assert USERS_FILES.items() <= left.items()
+            assert modules(left) in (modules(before), flashed)
+            outcomes.append(modules(left) == flashed)
+            assert flash(virtual.port) == 0
+        assert contents(virtual.files) == flashed | USERS_FILES
+    assert set(outcomes) == {False, True}
+
+
+def test_power_cut_before_each_change_to_a_folder(tmp_path):
+    new = version(1, 10) | {"uloopid/same.mpy": b"same"}
+    old = version(2, 10) | {"uloopid/same.mpy": b"same", "uloopid/old/gone.py": b""}
+    wanted, before = ({f"lib/{name}": data for name, data in v.items()} for v in (new, old))
+    for n in itertools.count():
+        with virtual_board(tmp_path / str(n), before | USERS_FILES) as virtual:
+            with Cable(virtual.port) as cable, connect(cable) as board:
+                board.exec(POWER_CUT.format(n=n))
+                try:
+                    quiet_install(board, new)
+                    break
+                except CommandError as error:
+                    assert "restarted" in str(error)
+            assert modules(contents(virtual.files)) in (before, wanted, {})
+            with connect(virtual) as board:
+                quiet_install(board, new)
+        assert contents(virtual.files) == wanted | USERS_FILES
+    assert n > 10
+
+
+@pytest.mark.parametrize("point", [100, 20_000])
+def test_unplugged(tmp_path, capsys, flashed, point):
+    before = older(flashed) | USERS_FILES
+    with virtual_board(tmp_path, before) as virtual:
+        with Cable(virtual.port, stop_after=point, on_stop=Cable.pull_out) as cable:
+            assert flash(cable.port) == 1
+        assert capsys.readouterr().err.endswith("was it unplugged?\n")
+    assert before.items() <= contents(virtual.files).items()
+    with virtual_board(tmp_path) as virtual:
+        assert flash(virtual.port) == 0
+    assert contents(virtual.files) == flashed | USERS_FILES
+
+
+def test_a_board_left_inside_a_mount_is_recovered(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0.3)
+    with virtual_board(tmp_path) as virtual:
+        with Cable(virtual.port) as cable, connect(cable, mount=True) as board:
+            cable.stop_after, cable.on_stop = cable.sent + 300, Cable.pull_out
+            with pytest.raises(CommandError, match="unplugged"):
+                board.exec("from uloopid import RLS")
+        assert flash(virtual.port) == 0
+
+
+@pytest.mark.parametrize("kind", ["VfsLfs2", "VfsFat"])
+def test_a_tight_filesystem_is_enough_and_a_full_one_is_left_as_it_was(tmp_path, kind):
+    with virtual_board(tmp_path) as virtual, connect(virtual) as board:
+        board.exec(RAM_DISK.format(kind=kind, blocks=200))
+        quiet_install(board, version(1, 18_000))
+        assert quiet_install(board, version(2, 18_000)).written == 3  # no room for both at once
+        with pytest.raises(CommandError, match=r"too full by \d+ KB, and nothing was changed"):
+            quiet_install(board, version(3, 40_000))
+        assert quiet_install(board, version(2, 18_000)).unchanged == 3
+        assert board.eval("os.listdir('/lib')") == ["uloopid"]
+
+
+@pytest.mark.parametrize("kind", ["VfsLfs2", "VfsFat"])
+def test_a_filesystem_that_fills_up_unforeseen_gets_its_space_back(tmp_path, kind):
+    with virtual_board(tmp_path) as virtual, connect(virtual) as board:
+        board.exec(RAM_DISK.format(kind=kind, blocks=200))
+        quiet_install(board, version(1, 100))
+
+        def fill(done, total):
+            if done == 8000:
+                board.exec("with open('/log', 'wb') as f: f.write(bytes(70_000))")
+
+        with pytest.raises(CommandError, match="too full"):
+            install(board, version(2, 8000), fill)
+        assert board.eval("os.listdir('/lib')") == ["uloopid"]
+        assert quiet_install(board, version(1, 100)).unchanged == 3
+
+
+def test_a_file_that_was_written_wrongly_is_never_put_in_place(tmp_path):
+    with virtual_board(tmp_path) as virtual, connect(virtual) as board:
+
+        def corrupt(done, total):
+            board.exec("output.seek(0)\noutput.write(b'flipped')")
+
+        with pytest.raises(CommandError, match="other contents than were sent"):
+            install(board, version(1, 100), corrupt)
+    assert not modules(contents(virtual.files))
