@@ -1,0 +1,58 @@
+"""Evenly sampled signals, in stretches that no gap interrupts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from loopid.logs.log import Flags, Floats
+
+
+@dataclass(frozen=True)
+class Record:
+    u: Floats
+    """(rows, inputs)"""
+    y: Floats
+    """(rows, outputs)"""
+    dt: float
+    starts: tuple[int, ...] = (0,)
+    """The first row of each stretch."""
+    assumed: int = 0
+    """Rows at the start that were not logged, but stand for the plant at rest before the log."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def stretches(self) -> list[slice]:
+        ends = [*self.starts[1:], len(self)]
+        return [slice(start, end) for start, end in zip(self.starts, ends, strict=True)]
+
+    def usable(self, lags: int) -> Flags:
+        """The rows whose last `lags` samples lie in their own stretch.
+
+        One assumed row counts, to fix the level that the output started from.
+        """
+        rows = np.arange(len(self))
+        first = np.repeat(self.starts, np.diff([*self.starts, len(self)]))
+        return (rows - first >= lags) & (rows >= self.assumed - 1)
+
+    def only(self, parts: list[slice]) -> "Record":
+        """A record whose stretches are these rows."""
+        joined = join([(self.u[part], self.y[part]) for part in parts], self.dt)
+        return replace(joined, assumed=self.assumed if parts[0].start == 0 else 0)
+
+    def after_rest(self, u: Floats, y: Floats, rows: int) -> "Record":
+        """This record, preceded by assumed rows at rest."""
+        return Record(
+            np.vstack([np.tile(u, (rows, 1)), self.u]),
+            np.vstack([np.tile(y, (rows, 1)), self.y]),
+            self.dt,
+            (0, *(start + rows for start in self.starts[1:])),
+            self.assumed + rows,
+        )
+
+
+def join(stretches: list[tuple[Floats, Floats]], dt: float) -> Record:
+    inputs, outputs = zip(*stretches, strict=True)
+    starts = np.cumsum([0, *map(len, outputs[:-1])])
+    return Record(np.vstack(inputs), np.vstack(outputs), dt, tuple(starts.tolist()))

@@ -1,0 +1,54 @@
+"""Units as logs spell them, in a row of their own or at the end of a column's name."""
+
+import re
+
+_SPELLINGS = {
+    1e-9: "ns nsec nanos nanoseconds",
+    1e-6: "us \u00b5s \u03bcs usec micros microsecond microseconds",
+    1e-3: "ms msec msecs millis millisec millisecond milliseconds",
+    1.0: "s sec secs second seconds secondes sekunden",
+    60.0: "min mins minute minutes",
+    3600.0: "h hr hour hours",
+    86400.0: "day days",
+}
+SECONDS_IN = {word.casefold(): size for size, words in _SPELLINGS.items() for word in words.split()}
+
+# What the reader gives to columns such as 12:00:01.250 (in seconds), 2024-01-31, and 12:30.
+CLOCK = "clock"
+DATE = "date"
+SHORT_CLOCK = "hh:mm or mm:ss"
+
+_OTHER_UNIT = re.compile(
+    r"[kmc\u00b5\u03bcun]?(v|a|w|hz|m|g|n|nm|pa|bar|l|ohm|\u03c9|rad)|volts?|amps?|amperes?|watts?"
+    r"|%|percent|-+|\u00b0.?|[cfk]|deg ?[cf]?|d[e\u00e9]gr\w+s|celsius|kelvin|rpm|rps|revs?"
+    r"|psi|lbs?|counts?|ticks?|steps|pulses|lsb|bits|raw|units?|none|n/a|a\.u\."
+    r"|\w{1,4}/\w{1,3}(\^?2)?",
+    re.IGNORECASE,
+)
+_BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$")
+
+
+def is_unit(text: str) -> bool:
+    return bool(
+        text.casefold() in SECONDS_IN or _OTHER_UNIT.fullmatch(text) or _BRACKETED.fullmatch(text)
+    )
+
+
+def without_unit(name: str) -> str:
+    return _BRACKETED.sub("", name)
+
+
+def unit_in_name(name: str) -> str:
+    """The "ms" of "Time (ms)", "time_ms", "timeMs" or "t/ms"; or ""."""
+    if bracketed := _BRACKETED.search(name):
+        return bracketed[1].strip()
+    words = words_of(name)
+    if words and words[-1] in SECONDS_IN and (len(words) > 1 or len(words[0]) > 1):
+        return words[-1]
+    return ""
+
+
+def words_of(name: str) -> list[str]:
+    """The words of "MotorPWM_2", in lower case."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())

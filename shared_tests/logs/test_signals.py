@@ -1,0 +1,137 @@
+"""Time columns, the choice of input and output, and resampling."""
+
+import argparse
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from loopid_tools.errors import CommandError
+from loopid_tools.fit.columns import add_column_arguments, read_signals
+
+K = np.arange(40)
+U = (K // 7 % 4) * 10.0
+Y = np.round(np.sin(K / 3) * 5 + 20, 3)
+NOISE = np.round(np.cos(K * 2.1), 3)
+
+
+@pytest.fixture
+def signals(tmp_path):
+    def signals(header, columns, *options):
+        path = tmp_path / "log.csv"
+        rows = [",".join(map(str, row)) for row in zip(*columns, strict=True)]
+        path.write_text("\n".join([header, *rows, ""]))
+        parser = argparse.ArgumentParser()
+        add_column_arguments(parser)
+        return read_signals(path, parser.parse_args(options))
+
+    return signals
+
+
+def stamps(start, step_ms, form):
+    times = np.datetime64(start, "ms") + K * np.timedelta64(step_ms, "ms")
+    return [time.item().strftime(form) for time in times]
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "dt"),
+    [
+        ("time", K * 0.02, 0.02),
+        ("Time (ms)", K * 20, 0.02),
+        ("t_us", K * 500, 0.0005),
+        ("millis", K * 1000, 1),
+        ("Zeit [min]", K, 60),
+        ("Timestamp", 4720 + K * 20, 0.02),
+        ("time", 1_700_000_000 + K * 10, 10),
+        ("time", 1_700_000_000_000 + K * 20, 0.02),
+        ("ticks_us", (2**30 - 9000 + K * 1000) % 2**30, 0.001),
+        ("micros", (2**32 - 9000 + K * 1000) % 2**32, 0.001),
+        ("ticks", (65400 + K * 20) % 2**16, 0.02),
+        ("when", stamps("2024-01-31T23:59:58", 250, "%Y-%m-%dT%H:%M:%S.%f+01:00"), 0.25),
+        ("when", stamps("2024-02-01T23:59:50", 1000, "%d/%m/%Y %H:%M:%S"), 1),
+        ("when", stamps("2024-02-01T23:59:50", 1000, "%m/%d/%Y %I:%M:%S %p"), 1),
+        ("when", stamps("2024-02-01T23:50", 60000, "%d-%b-%Y %H:%M"), 60),
+        ("when", stamps("2024-02-01T23:59:58", 100, "%H:%M:%S.%f"), 0.1),
+        ("when", stamps("2024-02-01T11:59:58", 100, "%M:%S.%f"), 0.1),
+        ("when", stamps("2024-02-01T12:00:00", 250, "%H:%M:%S"), 0.2476),
+    ],
+)
+def test_forms_of_time(signals, name, times, dt):
+    got = signals(f"{name},u,y", [times, U, Y])
+    assert got.dt == pytest.approx(dt, rel=1e-3)
+    assert (got.timed, got.record.starts) == (True, (0,))
+    assert_array_equal(got.y, Y)
+
+
+def test_a_time_that_may_be_seconds_or_milliseconds_is_asked_about(signals):
+    with pytest.raises(CommandError, match=r"line 3: 'time' advances by 10 .* --time-unit"):
+        signals("time,u,y", [K * 10, U, Y])
+    assert signals("time,u,y", [K * 10, U, Y], "--time-unit", "ms").dt == 0.01
+
+
+def test_rows_count_as_time_unless_dt_is_given(signals):
+    for header, columns in (("u,y", [U, Y]), ("sample,a,b", [K, U, Y])):
+        assert (signals(header, columns).dt, signals(header, columns).timed) == (1, False)
+        assert signals(header, columns, "--dt", "0.5").dt == 0.5
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "options"),
+    [
+        ("a,b", [U, Y], []),
+        ("", [K / 10, U, Y], []),
+        ("rpm,time,PWM", [Y, K, U], []),
+        ("T,Q", [Y, U], ["--input", "q"]),
+        ("setpoint,temperature,output", [NOISE, Y, U], []),
+        ("heater temp,battery,heater", [Y, NOISE, U], []),
+        ("speed,y,u,pwm", [NOISE, Y, U, NOISE], []),
+        ("a,b,c", [Y, NOISE, U], ["--input", "3", "--output", " A"]),
+    ],
+)
+def test_columns_go_by_clear_names(signals, header, columns, options):
+    got = signals(header, columns, *options)
+    assert_array_equal([got.u, got.y], [U, Y])
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "message"),
+    [
+        ("a,b,c", [], "choose with --input and --output.* 1 'a', 2 'b', 3 'c'"),
+        ("pwm,temp 1,temp 2", [], "choose with --output"),
+        ("Setpoint,Input,Output", [], "the controller's or the plant's"),
+        ("a,b,c", ["--input", "a", "--output", "1"], "chosen twice"),
+        ("a,A,c", ["--input", " a", "--output", "c"], "names several columns"),
+    ],
+)
+def test_unclear_columns_are_listed(signals, header, options, message):
+    with pytest.raises(CommandError, match=message):
+        signals(header, [U, Y, NOISE], *options)
+
+
+def test_several_inputs(signals):
+    got = signals("a,b,c", [U, Y, NOISE], "--input", "a,c")
+    assert (got.inputs, got.outputs, got.u.shape) == (["a", "c"], ["b"], (40, 2))
+
+
+def test_uneven_time_is_resampled_and_said_so(signals):
+    time = K + 0.3 * np.sin(K * 1.7)
+    got = signals("time,u,y", [time, U, 2 * time])
+    assert_allclose(np.diff(got.y), 2 * got.dt)
+    assert got.u.sum() * got.dt == pytest.approx(U[:-1] @ np.diff(time), rel=0.03)
+    assert "resampled" in got.notes[-1]
+
+
+def test_gaps_and_restarts_split_the_record(signals):
+    got = signals("time,u,y", [np.r_[K[:10], K[:15] + 50, K[:15]], U, Y])
+    assert (got.record.starts, got.dt) == ((0, 10, 25), 1)
+    assert "nothing is fitted across a gap" in got.notes[-1]
+
+
+def test_a_lost_sample_keeps_its_place_in_time(signals):
+    y = (K * 2.0).tolist()
+    y[10], y[20] = "nan", "40,41,42"
+    assert_allclose(signals("u,y", [U, y]).y, K * 2)
+
+
+def test_newest_first(signals):
+    assert_array_equal(signals("time,u,y", [K[::-1], U[::-1], Y[::-1]]).y, Y)

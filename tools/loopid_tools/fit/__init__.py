@@ -1,0 +1,1 @@
+"""The parts of `loopid fit`: choosing columns, and presenting a model."""
