@@ -14,7 +14,7 @@ from uloopid.kernels.layout import (
     WIDTH,
     N,
 )
-from uloopid.kernels.model_layout import PAIRS_AT, SUMS_AT, THETA_AT
+from uloopid.kernels.model_layout import NOISE, PAIRS_AT, SUMS, SUMS_AT, THETA_AT
 from uloopid.kernels.polyfit_layout import ORIGIN, REACH, SQUARES
 from uloopid.kernels.window_layout import RING_AT, WINDOW
 
@@ -54,7 +54,7 @@ def of_model(model: "Model") -> "Any":
     for pair in range(c[PAIRS_AT], c[PAIRS_AT] + 2 * c[N], 2):
         columns = range(c[THETA_AT], c[THETA_AT] + c[N])
         combinations.append([float((i == c[pair]) - (i == c[pair + 1])) for i in columns])
-    squares = [g[c[SUMS_AT] + 3 * output + 2] for output in range(c[OUTPUTS])]
+    squares = [g[c[SUMS_AT] + SUMS * i + NOISE] * g[ROWS] for i in range(c[OUTPUTS])]
     windowed = len(model._ek) > WINDOW
     return _errors(model, combinations, squares, g[ROWS], 1.0 if windowed else g[FORGETTING])
 

@@ -13,6 +13,7 @@ from uloopid.kernels.model_layout import (
     SLOTS,
     SMOOTHING,
     SUBTRACT,
+    SUMS,
     THETA_AT,
 )
 
@@ -146,7 +147,7 @@ def wire(
     # The filter's start is forgotten after six time constants; a quarter of one is a short gap.
     shape = [inputs, decimate, max(lags) - int(-6 * prefilter // decimate), int(prefilter / 4)]
     shape += [ring - 1, 0]
-    for size in (n * outputs + 2, 4 * (inputs + outputs), 3 * outputs + 2 * inputs):
+    for size in (n * outputs + 2, 4 * (inputs + outputs), SUMS * outputs + 2 * inputs):
         shape.append(shape[-1] + size)
     rest = shape[-1] + ring + spare
     shape.append(SLOTS + len(slots))

@@ -23,7 +23,7 @@ BRIDGE = 22  # refused ticks in a row that the prefilter can bridge
 MASK = 23  # the history is a ring whose length is a power of two
 THETA_AT = 24  # the published parameters in the estimator's terms, then the constants 0 and -1
 SAMPLE_AT = 25  # for each input and output: as given, last good, and the two filter stages
-SUMS_AT = 26  # for each output: r, r_pub and the published r; then F and F_best for each input
+SUMS_AT = 26  # SUMS floats for each output; then F and F_best for each input
 HISTORY_AT = 27
 # Where tables start in `c`.
 GROUPS_AT = 28  # the first column of each input, then n
@@ -31,6 +31,15 @@ PAIRS_AT = 29  # for each parameter that the user reads, the two floats whose di
 STEPS_AT = 30  # (operation, slot in the history), to the end
 STEPS_END = 31
 SLOTS = 32  # for each channel, the slot of its newest sample
+
+# An output's running sums.
+R = 0  # the estimator's squared errors
+R_PUBLISHED = 1  # the published model's, less their slow part
+SLOW = 2  # that slow part
+NOISE = 3  # R for one row, when the model was published
+EXPLAINED = 4  # by the inputs
+TREND = 5  # the recent mean of EXPLAINED
+SUMS = 6
 
 # The steps that build a row.
 LOAD = 0  # start the next column

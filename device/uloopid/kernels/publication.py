@@ -21,17 +21,24 @@ from uloopid.kernels.layout import (
     N,
 )
 from uloopid.kernels.model_layout import (
+    EXPLAINED,
     GRACE,
     GROUPS_AT,
     HOLDING,
     INPUTS,
     LIVE,
+    NOISE,
     PAIRS_AT,
     PROVISIONAL,
+    R_PUBLISHED,
+    SLOW,
     STATUS,
     STREAK,
+    SUMS,
     SUMS_AT,
     THETA_AT,
+    TREND,
+    R,
 )
 from uloopid.kernels.rows import bounded, finish, residual
 from uloopid.kernels.signals import newest
@@ -40,9 +47,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from uloopid.kernels.types import Floats, Ints
 
-SIGNIFICANT = 50.0  # F that noise alone does not reach
-COMPARABLE = 0.3  # of the best F so far
-OUTDATED = 8.0  # the published model's squared errors over the estimator's
+SIGNIFICANT = 50.0  # an F that noise alone does not reach
+COMPARABLE = 0.3  # of F_best: data about as good as the published model's
+USABLE = 0.03  # of F_best: data good enough to replace an outdated model
+STRONG = 3.0  # an F for each row that is good enough for that, whatever F_best was
+STEADY = 0.75  # of its trend: what the inputs explain is not dying away
+OUTDATED = 0.5  # the published model's excess error, as a share of the noise or of the signal
+COLOURED = 8.0  # how far a wrong model can cut the errors just by fitting sensor noise
+LOAD_RATE = 0.1  # errors slower than this come from a load, and say nothing against a and b
 EXCITED = 1e-9  # an input's pivot over its energy: a thousand times rounding error
 ROUNDING = 1e-12  # of y squared: the noise that float32 adds to a perfect record
 PATIENCE = 5  # good rows running, for each parameter
@@ -53,8 +65,9 @@ def conclude(g: "Floats", c: "Ints", f: "Floats", k: "Ints", accepted: bool) -> 
     if not accepted:
         c[GRACE] = 0
         return finish(c, False)
-    outdated = weigh_errors(g, c, f, k)
-    if not informative(g, c, f, k, outdated):
+    weigh_errors(g, c, f, k)
+    excited = weigh_inputs(g, c, f, k)
+    if not (trustworthy(g, c, f) and excited):
         c[STREAK] = 0
     elif c[STREAK] < PATIENCE * c[N]:
         c[STREAK] += 1
@@ -69,63 +82,91 @@ def conclude(g: "Floats", c: "Ints", f: "Floats", k: "Ints", accepted: bool) -> 
     return finish(c, True)
 
 
-def weigh_errors(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> bool:
-    """Update r and r_pub, and note the residuals. True if the published model is outdated."""
+def weigh_errors(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> None:
+    """Add this row to r and r_pub, and its residuals to the history."""
     n = c[N]
     outputs = c[OUTPUTS]
     lam = f[FORGETTING]
-    outdated = False
+    at = c[SUMS_AT]
     for output in range(outputs):
         channel = c[INPUTS] + output
         y = g[newest(c, channel, c[CURSOR])]
-        published = residual(g, ROW, n, output, g, c[THETA_AT])
-        g[c[ERROR_AT] + output] = published
         after = residual(g, ROW, n, output, f, k[PARAMETERS_AT])
         # The first rows fit exactly, and their rounding errors would pass for a signal.
         if k[COUNT] > PATIENCE * n or k[COUNT + 1] > 0:
             g[newest(c, channel + outputs, c[CURSOR])] = after
-        r = c[SUMS_AT] + 3 * output
-        g[r] = bounded(lam * g[r] + abs(f[k[ERROR_AT] + output] * after) + ROUNDING * y * y)
-        g[r + 1] = bounded(lam * g[r + 1] + published * published)
-        if g[r + 1] > OUTDATED * g[r]:
-            outdated = True
-    return outdated
+        square = abs(f[k[ERROR_AT] + output] * after) + ROUNDING * y * y
+        g[at + R] = bounded(lam * g[at + R] + square)
+
+        error = residual(g, ROW, n, output, g, c[THETA_AT])
+        g[c[ERROR_AT] + output] = error
+        fast = error - g[at + SLOW]
+        g[at + SLOW] += LOAD_RATE * fast
+        # The factor keeps this high-pass filter's gain under 1.
+        g[at + R_PUBLISHED] = bounded(lam * g[at + R_PUBLISHED] + (1.0 - LOAD_RATE) * fast * fast)
+        g[at + EXPLAINED] = 0.0
+        at += SUMS
 
 
-def informative(g: "Floats", c: "Ints", f: "Floats", k: "Ints", outdated: bool) -> bool:
-    """Work out each input's F, and say whether this row's estimate is good."""
+def weigh_inputs(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> bool:
+    """Work out what the inputs explain, and each one's F. False unless they move enough."""
     n = c[N]
     outputs = c[OUTPUTS]
     freedom = f[ROWS] - float(2 * n)
-    good = True
-    total = 0.0
+    excited = True
     at = k[REST_AT]
     for group in range(c[INPUTS] - 1, -1, -1):
-        explained = 0.0
+        ratio = 0.0
         for i in range(c[c[GROUPS_AT] + group + 1] - 1, c[c[GROUPS_AT] + group] - 1, -1):
             at -= k[WIDTH] - i
             d = f[at]
             if not d > EXCITED * f[k[ENERGY_AT] + i]:
-                good = False
+                excited = False
             for output in range(outputs):
                 theta = k[PARAMETERS_AT] + output * n + i
                 z = row_product(f, at, theta, n - 1 - i, -f[theta])
-                explained += d * z * z / g[c[SUMS_AT] + 3 * output]
-        ratio = c[SUMS_AT] + 3 * outputs + 2 * group
-        g[ratio] = bounded(explained * freedom)
-        total += g[ratio]
-        best = g[ratio + 1]
-        if best > SIGNIFICANT and g[ratio] < COMPARABLE * best and not outdated:
+                explained = d * z * z
+                sums = c[SUMS_AT] + SUMS * output
+                g[sums + EXPLAINED] += explained
+                ratio += explained / g[sums + R]
+        g[c[SUMS_AT] + SUMS * outputs + 2 * group] = bounded(ratio * freedom)
+    return excited
+
+
+def trustworthy(g: "Floats", c: "Ints", f: "Floats") -> bool:
+    """Whether recent data are good enough to replace the published model."""
+    rows = f[ROWS]
+    good = True
+    outdated = False
+    first = c[SUMS_AT] + SUMS * c[OUTPUTS]
+    for at in range(c[SUMS_AT], first, SUMS):
+        r = g[at + R]
+        explained = g[at + EXPLAINED]
+        trend = bounded(g[at + TREND] + 2.0 * (1.0 - f[FORGETTING]) * (explained - g[at + TREND]))
+        g[at + TREND] = trend
+        if explained < STEADY * trend and trend * rows > SIGNIFICANT * r:
             good = False
+        # A model that is still right goes on making the errors that it made when published.
+        usual = max(r, min(g[at + NOISE] * rows, COLOURED * r))
+        if g[at + R_PUBLISHED] - usual > OUTDATED * min(usual, explained):
+            outdated = True
+
+    total = 0.0
+    for at in range(first, first + 2 * c[INPUTS], 2):
+        best = g[at + 1]
+        needed = min(USABLE * best, STRONG * rows) if outdated else COMPARABLE * best
+        if best > SIGNIFICANT and g[at] < needed:
+            good = False
+        total += g[at]
     return good and total > SIGNIFICANT
 
 
 def raise_standard(g: "Floats", c: "Ints") -> None:
     """F_best rises with F, and falls to it only when an outdated model had to be replaced."""
-    first = c[SUMS_AT] + 3 * c[OUTPUTS]
-    for ratio in range(first, first + 2 * c[INPUTS], 2):
-        if g[ratio] > g[ratio + 1] or g[ratio] < COMPARABLE * g[ratio + 1]:
-            g[ratio + 1] = g[ratio]
+    first = c[SUMS_AT] + SUMS * c[OUTPUTS]
+    for at in range(first, first + 2 * c[INPUTS], 2):
+        if g[at] > g[at + 1] or g[at] < COMPARABLE * g[at + 1]:
+            g[at + 1] = g[at]
 
 
 def publish(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> None:
@@ -138,6 +179,7 @@ def publish(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> None:
         pair += 2
     copy(f, k[ENERGY_AT], g, c[ENERGY_AT], k[REST_AT] - k[ENERGY_AT])
     g[ROWS] = f[ROWS]
-    for r in range(c[SUMS_AT], c[SUMS_AT] + 3 * c[OUTPUTS], 3):
-        g[r + 1] = g[r]
-        g[r + 2] = g[r]
+    for at in range(c[SUMS_AT], c[SUMS_AT] + SUMS * c[OUTPUTS], SUMS):
+        g[at + R_PUBLISHED] = g[at + R]
+        g[at + SLOW] = 0.0
+        g[at + NOISE] = g[at + R] / f[ROWS]
