@@ -92,7 +92,7 @@ def test_firmware_without_hashlib_or_deflate(tmp_path, flashed):
 
 def test_the_programs_run_on_the_oldest_micropython():
     code = program_text("describe") + program_text("installer")
-    code += "top = os.getcwd()\ncreate(top + '/a/b/c.py')\nput(b'aGk=')\noutput.close()\n"
+    code += "top = os.getcwd()\nput(top + '/a', [('b/c.py', 2)], b'aGk=')\n"
     code += "merge(top + '/a', top + '/d')\nprint(describe()[1], survey(top + '/d'))"
     printed = micropython.run(code, version=micropython.OLDEST)
     assert printed.strip() == "(1, 19, 1) {'b/c.py': (2, '8f434346648f6b96')}"
@@ -108,7 +108,7 @@ def test_only_what_changed_travels(tmp_path, flashed):
         everything, nothing = bytes_sent(virtual), bytes_sent(virtual)
         (virtual.files / "lib/uloopid/rls.mpy").unlink()
         one_file = bytes_sent(virtual)
-    assert everything - nothing < 1.3 * sum(map(len, flashed.values()))
+    assert everything - nothing < 1.2 * sum(map(len, flashed.values()))
     assert nothing < 4000
     assert one_file - nothing < 2 * len(flashed["lib/uloopid/rls.mpy"]) + 500
 

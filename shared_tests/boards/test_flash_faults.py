@@ -119,6 +119,13 @@ def test_power_cut_before_each_change_to_a_folder(tmp_path):
     assert n > 10
 
 
+@pytest.mark.parametrize("size", [0, 1, 8191, 8192, 8193])
+def test_files_of_any_size_arrive(tmp_path, size):
+    with virtual_board(tmp_path) as virtual, connect(virtual) as board:
+        quiet_install(board, version(1, size))
+    assert contents(virtual.files / "lib") == version(1, size)
+
+
 @pytest.mark.parametrize("point", [100, 20_000])
 def test_unplugged(tmp_path, capsys, flashed, point):
     before = older(flashed) | USERS_FILES
@@ -161,7 +168,7 @@ def test_a_filesystem_that_fills_up_unforeseen_gets_its_space_back(tmp_path, kin
         quiet_install(board, version(1, 100))
 
         def fill(done, total):
-            if done == 8000:
+            if done < 10_000:
                 board.exec("with open('/log', 'wb') as f: f.write(bytes(70_000))")
 
         with pytest.raises(CommandError, match="too full"):
@@ -174,7 +181,7 @@ def test_a_file_that_was_written_wrongly_is_never_put_in_place(tmp_path):
     with virtual_board(tmp_path) as virtual, connect(virtual) as board:
 
         def corrupt(done, total):
-            board.exec("output.seek(0)\noutput.write(b'flipped')")
+            board.exec("with open('/lib/uloopid.new/a.mpy', 'r+b') as f: f.write(b'flipped')")
 
         with pytest.raises(CommandError, match="other contents than were sent"):
             install(board, version(1, 100), corrupt)

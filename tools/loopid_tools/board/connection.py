@@ -75,6 +75,7 @@ class Board:
                     f"the board at {self.port} does not answer as MicroPython does. Check the "
                     "port and the firmware, or press the board's reset button and try again"
                 )
+        self._transport.serial = self._link  # a mount ends with its interpreter
         self.exec(program_text("describe"))
         self.info = BoardInfo.decode(*self.eval("describe()"))
         self.exec("del describe")

@@ -94,7 +94,6 @@ class _Installer:
 
     def discard_staged(self) -> None:
         """Gives the space back to the user's program."""
-        self._board.exec("try:output.close()\nexcept Exception:pass")
         self._remove(self._staging, list(self._survey(self._staging)))
 
     def _survey(self, folder: str) -> Survey:
@@ -138,29 +137,27 @@ class _Installer:
         return needed > free
 
     def _upload(self, names: list[str], progress: Progress) -> None:
-        total, done = sum(len(self._files[name]) for name in names), 0
+        files = {name: self._files[name] for name in names}
+        total, done = sum(map(len, files.values())), 0
+        for pieces, chunk in _chunks(files, self._chunk):
+            self._board.exec(f"put({self._staging!r},{pieces!r},{self._encode(chunk)})")
+            done += len(chunk)
+            progress(done, total)
+        written = self._survey(self._staging)
         for name in names:
-            path, data = f"{self._staging}/{name}", self._files[name]
-            opening = f"create({path!r})\n"
-            for start in range(0, max(len(data), 1), self._chunk):
-                chunk = data[start : start + self._chunk]
-                self._board.exec(opening + self._put(chunk))
-                opening = ""
-                done += len(chunk)
-                progress(done, total)
-            if self._board.eval(f"output.close() or digest({path!r})") != self._describe(name)[1]:
+            if written.get(name) != self._describe(name):
                 raise CommandError(
                     f"{name} reads back from the board with other contents than were sent. "
                     "Flash again; if this stays, the board's filesystem or the cable is faulty"
                 )
 
-    def _put(self, chunk: bytes) -> str:
+    def _encode(self, chunk: bytes) -> str:
         if self._has_deflate:
             window_bits = max((len(chunk) - 1).bit_length(), 9)
             packed = zlib.compress(chunk, 9, wbits=-window_bits)
             if len(packed) < len(chunk):
-                return f"put({base64.b64encode(packed)!r},{window_bits})"
-        return f"put({base64.b64encode(chunk)!r})"
+                return f"{base64.b64encode(packed)!r},{window_bits}"
+        return repr(base64.b64encode(chunk))
 
     def _move_shadows_aside(self) -> Iterator[tuple[str, str]]:
         """Renames copies that would be imported instead of ours: they may hold the user's edits."""
@@ -171,6 +168,23 @@ class _Installer:
         ]
         for path in self._board.eval(f"[p for p in {candidates!r} if kind(p)]"):
             yield path, self._board.eval(f"move({path!r},{path + '.old'!r})")
+
+
+def _chunks(files: dict[str, bytes], size: int) -> Iterator[tuple[list[tuple[str, int]], bytes]]:
+    """The files end to end, which compress better so, with the name and length of each piece."""
+    pieces, chunk = [], b""
+    for name, data in files.items():
+        while True:
+            piece, data = data[: size - len(chunk)], data[size - len(chunk) :]
+            pieces.append((name, len(piece)))
+            chunk += piece
+            if len(chunk) == size:
+                yield pieces, chunk
+                pieces, chunk = [], b""
+            if not data:
+                break
+    if pieces:
+        yield pieces, chunk
 
 
 def _library(home: str, search_path: list[str]) -> tuple[str, list[str]]:

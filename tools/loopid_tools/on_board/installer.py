@@ -21,7 +21,6 @@ def optional(name: "str", attribute: "str") -> "Any":
 
 sha256 = optional("hashlib", "sha256")
 DeflateIO = optional("deflate", "DeflateIO")
-output: "Any" = None
 
 
 def facts() -> "tuple":
@@ -80,19 +79,18 @@ def make_parents(path: "str") -> None:
         os.mkdir(parent)
 
 
-def create(path: "str") -> None:
-    global output
-    make_parents(path)
-    output = open(path, "wb")  # noqa: SIM115
-
-
-def put(text: "bytes", window_bits: "int" = 0) -> None:
-    """Appends base64 text, which is a raw deflate stream if it has a window."""
+def put(folder: "str", pieces: "list", text: "bytes", window_bits: "int" = 0) -> None:
+    """Shares out base64 text, a raw deflate stream if it has a window, among the ends of files."""
     data = binascii.a2b_base64(text)
     if window_bits:
         data = DeflateIO(io.BytesIO(data), 1, window_bits).read()
-    if output.write(data) != len(data):
-        raise OSError(28)
+    rest = memoryview(data)
+    for name, size in pieces:
+        make_parents(folder + "/" + name)
+        with open(folder + "/" + name, "ab") as file:
+            if file.write(rest[:size]) != size:
+                raise OSError(28)
+        rest = rest[size:]
 
 
 def remove(folder: "str", names: "list") -> None:
