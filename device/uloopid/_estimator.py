@@ -11,10 +11,6 @@ if TYPE_CHECKING:
 
 
 class Estimator(Learner):
-    """Subclasses also set `_update`, their kernel."""
-
-    _update: "Any"
-
     def update(self, x: "Samples", y: "Signal", weight: float = 1.0) -> bool:
         """Learn from one row. False, with the estimate untouched, for NaN, inf or overflow."""
         return self._update(self._f, self._k, x, y, weight) or self._refuse(x, y, weight)

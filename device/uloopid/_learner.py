@@ -1,14 +1,11 @@
 """What estimators and models share: their state in two arrays, and the ways to read it."""
 
-from uloopid import _backend
 from uloopid.kernels.layout import (
     BUSY,
     COUNT,
     ERROR_AT,
-    FORGETTING,
     OUTPUTS,
     REJECTED,
-    ROW,
     SETTINGS,
     N,
 )
@@ -29,44 +26,13 @@ def whole(name: str, value: "Any", low: int, high: int) -> int:
     raise ValueError("%s must be a whole number from %d to %d" % (name, low, high))
 
 
-def forgetting_factor(forgetting: float, memory: "float | None") -> float:
-    if memory is not None:
-        if not memory > 1:
-            raise ValueError("memory must be more than 1 sample")
-        return 1 - 1 / memory
-    if not 0 < forgetting <= 1:
-        raise ValueError("forgetting must be above 0 and at most 1")
-    return forgetting
-
-
-def allocate(
-    n: int, outputs: int, forgetting: float, width: int, rest: int, shape: "Any" = ()
-) -> "tuple[Floats, Ints]":
-    """The arrays of kernels/layout.py, with `rest` more floats and `shape` as further ints."""
-    parameters = ROW + n + outputs
-    error = parameters + n * outputs
-    energy = error + outputs
-    factor = energy + min(n, width)
-    end = factor + (width and n * width - n * (n - 1) // 2)
-    f = _backend.floats(end + rest)
-    f[FORGETTING] = float(forgetting)
-    shape = (n, outputs, parameters, error, factor, width, energy, end) + tuple(shape)
-    k = _backend.ints(N + len(shape))
-    for i in range(len(shape)):
-        k[N + i] = shape[i]
-    return f, k
-
-
-def allocate_rls(n: int, outputs: int, forgetting: float) -> "tuple[Floats, Ints]":
-    return allocate(n, outputs, forgetting, n, (n + 1) * outputs)
-
-
 class Learner:
     """Subclasses set `_f`, `_k` and `_kernels`."""
 
     _f: "Floats"
     _k: "Ints"
     _kernels: "Any"
+    _update: "Any"
 
     @property
     def theta(self) -> "Any":

@@ -15,7 +15,6 @@ class Model(Learner):
     """`_f` and `_k` are the model's own arrays; `_ef` and `_ek` are its estimator's."""
 
     decimate: int
-    _update: "Any"
     _ef: "Floats"
     _ek: "Ints"
     _immediate: bool  # whether y[t] depends on u[t]

@@ -1,7 +1,9 @@
 """Turning a model's description into the arrays and tables of kernels/model_layout.py."""
 
 from uloopid import _backend
-from uloopid._learner import allocate, allocate_rls, forgetting_factor, whole
+from uloopid._learner import whole
+from uloopid._model import Model
+from uloopid._setup import allocate, allocate_rls, finish, forgetting_factor
 from uloopid.kernels.layout import REST_AT
 from uloopid.kernels.model_layout import (
     LARGEST,
@@ -20,8 +22,6 @@ from uloopid.kernels.model_layout import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from uloopid._model import Model
 
     # The steps that build one column, each (operation, channel, lag).
     Column = list[tuple[int, int, int]]
@@ -111,7 +111,6 @@ def wire(
     n = whole("the number of parameters", groups[-1], 1, 128)
 
     model._kernels = _backend.kernels("model_rls" if window is None else "model_window")
-    model._update = model._kernels.update
     if window is None:
         # F counts only the rows beyond 2n, so a shorter memory would never be ready.
         if (1 - forgetting) * 2 * n >= 1:
@@ -166,3 +165,4 @@ def wire(
     g[LARGEST] = 1e15 ** (1 / degree)
     g[SMOOTHING] = 1 / (1 + prefilter)
     model._start()
+    finish(model, Model.update, g, c, model._ef, model._ek)

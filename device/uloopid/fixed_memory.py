@@ -2,8 +2,6 @@
 
 from uloopid import _backend
 from uloopid._estimator import Estimator
-from uloopid._learner import whole
-from uloopid._window import allocate_window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,11 +19,13 @@ class FixedMemoryLS(Estimator):
     """
 
     def __init__(self, n: int, window: int, outputs: int = 1) -> None:
-        n = whole("n", n, 1, 128)
-        outputs = whole("outputs", outputs, 1, 16)
+        from uloopid import _setup
+        from uloopid._window import allocate_window
+
+        n, outputs = _setup.sizes(n, outputs)
         self._kernels = _backend.kernels("window")
-        self._update = self._kernels.update
         self._f, self._k = allocate_window(n, outputs, window, max(n, 2))
+        _setup.finish(self, Estimator.update, self._f, self._k, 1.0)
 
     @property
     def stderr(self) -> "Any":

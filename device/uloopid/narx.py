@@ -2,7 +2,6 @@
 
 from uloopid._learner import whole
 from uloopid._model import Model
-from uloopid._wiring import ZERO, wire
 from uloopid.kernels.model_layout import LOAD, MULTIPLY, ONE
 
 TYPE_CHECKING = False
@@ -34,6 +33,8 @@ class NARX(Model):
         decimate: int = 1,
         prefilter: "float | None" = None,
     ) -> None:
+        from uloopid._wiring import ZERO, wire
+
         self.terms = list(terms)
         products = [_factors(term) for term in self.terms]
         needed = max([0] + [signal for product in products for signal, _ in product])

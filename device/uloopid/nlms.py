@@ -2,7 +2,7 @@
 
 from uloopid import _backend
 from uloopid._estimator import Estimator
-from uloopid._learner import allocate, whole
+from uloopid._learner import whole
 
 
 class NLMS(Estimator):
@@ -17,10 +17,12 @@ class NLMS(Estimator):
     """
 
     def __init__(self, n: int, step: float = 0.5) -> None:
+        from uloopid import _setup
+
         n = whole("n", n, 1, 65536)
         if not 0 < step < 2:
             raise ValueError("step must be between 0 and 2")
         self._kernels = _backend.kernels("nlms")
-        self._update = self._kernels.update
-        self._f, self._k = allocate(n, 1, 1.0, 0, 0)
+        self._f, self._k = _setup.allocate(n, 1, 1.0, 0, 0)
         self._f[1] = float(step)
+        _setup.finish(self, Estimator.update, self._f, self._k, 1.0)

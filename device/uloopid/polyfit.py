@@ -1,7 +1,7 @@
 """Sensor calibration."""
 
 from uloopid import _backend
-from uloopid._learner import Learner, allocate, forgetting_factor, whole
+from uloopid._learner import Learner, whole
 from uloopid.kernels.layout import REST_AT, N
 from uloopid.kernels.polyfit_layout import ORIGIN, REACH, SCALED, SPAN_CENTRE, SPAN_REACH
 
@@ -28,19 +28,22 @@ class PolyFit(Learner):
         forgetting: float = 1.0,
         memory: "float | None" = None,
     ) -> None:
+        from uloopid import _setup
+
         n = whole("degree", degree, 0, 12) + 1
-        forgetting = forgetting_factor(forgetting, memory)
+        forgetting = _setup.forgetting_factor(forgetting, memory)
         if span is not None and not (len(span) == 2 and -1e30 < span[0] < span[1] < 1e30):
             raise ValueError("span must be (low, high), with low below high")
         self._kernels = _backend.kernels("polyfit")
-        self._f, self._k = allocate(n, 1, forgetting, n + 1, SCALED + n)
+        self._f, self._k = _setup.allocate(n, 1, forgetting, n + 1, SCALED + n)
         if span is not None:
             self._f[SPAN_CENTRE] = (span[0] + span[1]) / 2
             self._f[SPAN_REACH] = (span[1] - span[0]) / 2
+        _setup.finish(self, PolyFit.update, self._f, self._k, 1.0)
 
     def update(self, x: float, y: float, weight: float = 1.0) -> bool:
         """Learn from one point. False, with the fit untouched, for NaN, inf or overflow."""
-        return self._kernels.update(self._f, self._k, x, y, weight) or self._refuse(weight)
+        return self._update(self._f, self._k, x, y, weight) or self._refuse(x, y, weight)
 
     def predict(self, x: float) -> float:
         """The polynomial at x, with more digits than `coefficients` can give."""
@@ -64,7 +67,7 @@ class PolyFit(Learner):
 
         return of_polynomial(self)
 
-    def _refuse(self, weight: float) -> bool:
+    def _refuse(self, x: float, y: float, weight: float) -> bool:
         self._check()
         if weight < 0:
             raise ValueError("weight must not be negative")

@@ -2,7 +2,6 @@
 
 from uloopid import _backend
 from uloopid._estimator import Estimator
-from uloopid._learner import allocate_rls, forgetting_factor, whole
 from uloopid.kernels.layout import FACTOR_AT, N
 
 TYPE_CHECKING = False
@@ -29,16 +28,17 @@ class RLS(Estimator):
         memory: "float | None" = None,
         outputs: int = 1,
     ) -> None:
-        n = whole("n", n, 1, 128)
-        outputs = whole("outputs", outputs, 1, 16)
-        forgetting = forgetting_factor(forgetting, memory)
+        from uloopid import _setup
+
+        n, outputs = _setup.sizes(n, outputs)
+        forgetting = _setup.forgetting_factor(forgetting, memory)
         if p0 is not None and not 1e-30 <= p0 <= 1e30:
             raise ValueError("p0 must be from 1e-30 to 1e30")
         self._kernels = _backend.kernels("rls")
-        self._update = self._kernels.update
-        self._f, self._k = allocate_rls(n, outputs, forgetting)
+        self._f, self._k = _setup.allocate_rls(n, outputs, forgetting)
         self._f[1] = 1 / p0 if p0 else 0.0
         self._start()
+        _setup.finish(self, Estimator.update, self._f, self._k, 1.0)
 
     @property
     def stderr(self) -> "Any":
