@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[np.float64]
 
 
-def finite_array(name: str, values: ArrayLike) -> Array:
+def real_array(name: str, values: ArrayLike) -> Array:
     """`values` as float64, in any shape; the error names the first row that is no number."""
     try:
         if np.iscomplexobj(values):
@@ -18,8 +18,12 @@ def finite_array(name: str, values: ArrayLike) -> Array:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be real numbers{_first_bad_row(values)}: {error}") from None
-    if np.ma.is_masked(values):
-        array = np.where(np.ma.getmaskarray(values), np.nan, array)
+    mask = getattr(values, "mask", None)  # a masked array's missing values
+    return np.where(mask, np.nan, array) if isinstance(mask, np.ndarray) else array
+
+
+def finite_array(name: str, values: ArrayLike) -> Array:
+    array = real_array(name, values)
     if not np.isfinite(array).all():
         index = tuple(np.argwhere(~np.isfinite(array))[0])
         place = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
@@ -43,9 +47,9 @@ def _first_bad_row(values: Any) -> str:
     return ""
 
 
-def table(name: str, values: ArrayLike) -> Array:
+def table(name: str, values: ArrayLike, finite: bool = True) -> Array:
     """`values` as (rows, columns); a flat sequence is one column."""
-    array = finite_array(name, values)
+    array = finite_array(name, values) if finite else real_array(name, values)
     if array.ndim == 1:
         return array[:, None]
     if array.ndim != 2 or array.shape[1] == 0:
@@ -97,9 +101,11 @@ def like_y(result: Array, y: ArrayLike) -> Array:
     return result[..., 0] if result.shape[-1] == 1 and np.ndim(y) == 1 else result
 
 
-def whole_number(name: str, value: Any, minimum: int = 0) -> int:
+def whole_number(name: str, value: Any, minimum: int = 0, maximum: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
+        raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r:.40}")
+    if maximum is not None and int(value) > maximum:
+        raise ValueError(f"{name} must be at most {maximum}, not {value!r:.40}")
     return int(value)
 
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from loopid.arguments import Array, regression, whole_number
 from loopid.estimators.factors import merge_factors, rows_at_once, running_factors, scaled_columns
+from loopid.estimators.rls import prefix_factors
 from loopid.estimators.trajectory import Trajectory, follow
 
 
@@ -29,12 +30,19 @@ def fixed_memory(
     array([2., 3., 5., 7.])
     """
     regressors, outputs, w = regression(X, y, weights)
-    rows, n = regressors.shape
-    window = min(whole_number("window", window, minimum=n), rows)
+    n = regressors.shape[1]
+    window = whole_number("window", window, minimum=n)
     columns, scale = scaled_columns(regressors, outputs, w)
-    batch = rows_at_once(n, outputs.shape[1])
-    windows = _short_windows if window <= batch else _long_windows
-    return follow(windows(columns, n, window, batch), regressors, outputs, scale).shaped_like(y)
+    return follow(window_factors(columns, n, window), regressors, outputs, scale).shaped_like(y)
+
+
+def window_factors(columns: Array, n: int, window: int) -> Iterator[Array]:
+    """The factor of the window that ends at each row, in batches that share one buffer."""
+    width, rows = columns.shape
+    if window >= rows:
+        return prefix_factors(columns, n, forgetting=1.0)
+    batch = rows_at_once(n, width - n)
+    return (_short_windows if window <= batch else _long_windows)(columns, n, window, batch)
 
 
 def _short_windows(columns: Array, n: int, window: int, batch: int) -> Iterator[Array]:

@@ -62,8 +62,7 @@ def polyfit(
     points, outputs = column("x", x), table("y", y)
     same_rows("x", points, "y", outputs)
     w = row_weights(weights, outputs)
-    if whole_number("degree", degree) > MAX_DEGREE:
-        raise ValueError(f"degree must be at most {MAX_DEGREE}, not {degree}")
+    degree = whole_number("degree", degree, maximum=MAX_DEGREE)
     ridge = 0.0 if ridge == 0 else positive_number("ridge", ridge)
     used = used_rows(outputs, w, 1 if ridge else degree + 1, "x")
     kept = points if w is None else points[w > 0]

@@ -36,16 +36,27 @@ def rls(
     forgetting = positive_number("forgetting", forgetting, maximum=1.0)
     n = regressors.shape[1]
     columns, scale = scaled_columns(regressors, outputs, w)
-    start = np.zeros((n + 1, len(columns)))
+    prior = None
     if p0 is not None:
-        start[range(n), range(n)] = scale[:n] / math.sqrt(positive_number("p0", p0))
-    batches = _prefix_factors(columns, start, forgetting)
+        prior = np.zeros((n + 1, len(columns)))
+        prior[range(n), range(n)] = scale[:n] / math.sqrt(positive_number("p0", p0))
+    batches = prefix_factors(columns, n, forgetting, prior)
     return follow(batches, regressors, outputs, scale, has_prior=p0 is not None).shaped_like(y)
 
 
 def _prefix_factors(columns: Array, factor: Array, forgetting: float) -> Iterator[Array]:
-    """Batches of factors. Each batch starts with the rows of the factor before it."""
-    n, (width, rows) = len(factor) - 1, columns.shape
+    return prefix_factors(columns, len(factor) - 1, forgetting, factor)
+
+
+def prefix_factors(
+    columns: Array, n: int, forgetting: float, prior: Array | None = None
+) -> Iterator[Array]:
+    """The factor after each row, in batches that share one buffer.
+
+    Each batch starts with the rows of the factor before it; the first, with those of `prior`.
+    """
+    width, rows = columns.shape
+    factor = np.zeros((n + 1, width)) if prior is None else prior
     batch = min(rows_at_once(n, width - n), rows)
     if forgetting < 1:
         batch = max(1, min(batch, int(math.log(_MAX_GROWTH) / -math.log(forgetting))))

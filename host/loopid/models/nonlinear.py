@@ -21,6 +21,7 @@ class NonlinearModel(Model):
     A term is "1", a product of past samples such as "u[t-2]*y[t-1]^2" ("u1", "u2" with several
     inputs), or one past error such as "e[t-1]". `stderr` and `error_reduction` have a value for
     each term, and `noise_std` is the standard deviation of e; all are NaN unless it was fitted.
+    `forgetting` is below 1 where the fit let old rows fade.
 
     >>> model = NonlinearModel(["y[t-1]", "u[t-1]^2"], [0.5, 2.0])
     >>> model.simulate([1, 3, 0], [0, 0, 0])
@@ -58,18 +59,22 @@ class NonlinearModel(Model):
         noise_std: float,
         converged: bool = True,
         iterations: int = 0,
+        forgetting: float = 1.0,
     ) -> None:
         """Note how the fit went."""
         self.stderr = np.reshape(stderr, self.theta.shape)
         self.error_reduction = np.reshape(error_reduction, self.theta.shape)
         self.noise_std, self.converged, self.iterations = float(noise_std), converged, iterations
+        self.forgetting = forgetting
 
     def equation(self, stderr: bool = False) -> str:
         terms = zip(self.theta, self.stderr, self.terms, strict=True)
         return format_equation("y[t]", terms, stderr, self.converged)
 
     def __repr__(self) -> str:
-        return f"{'NARMAX' if self._noise else 'NARX'}({len(self.terms)} terms)\n{self.equation()}"
+        kind = "NARMAX" if self._noise else "NARX"
+        fading = f", forgetting={self.forgetting:.6g}" if self.forgetting < 1 else ""
+        return f"{kind}({len(self.terms)} terms{fading})\n{self.equation()}"
 
     def _noise_order(self) -> int:
         return len(self._noise)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from loopid.arguments import Array, whole_number
+from loopid.arguments import Array, positive_number, whole_number
 from loopid.models.base import Model
 from loopid.models.linear import Coefficients, LinearModel
 from loopid.models.nonlinear import NonlinearModel
@@ -67,6 +67,7 @@ def _fields(model: Model) -> dict[str, Any]:
     else:
         assert isinstance(model, NonlinearModel)
         own = {"kind": "nonlinear", "inputs": model.inputs, "terms": model.terms}
+        own["forgetting"] = model.forgetting
         own |= {key: _plain(getattr(model, key)) for key in ("theta", "stderr", "error_reduction")}
     fit = {"converged": model.converged, "iterations": model.iterations}
     return {**own, "noise_std": _plain(model.noise_std), **fit}
@@ -96,7 +97,10 @@ def _model(fields: Any) -> LinearModel | NonlinearModel:
         terms, inputs = _field(fields, "terms", list), _field(fields, "inputs", int)
         model = NonlinearModel(terms, _numbers(fields, "theta"), inputs)
         errors, shares = (_like(fields, key, model.theta) for key in ("stderr", "error_reduction"))
-        model.record_fit(errors, shares, float(_like(fields, "noise_std", 0.0)), *progress)
+        forgetting = positive_number("forgetting", float(_like(fields, "forgetting", 0.0)), 1.0)
+        model.record_fit(
+            errors, shares, float(_like(fields, "noise_std", 0.0)), *progress, forgetting
+        )
         return model
     raise ValueError(f'"kind" must be "linear" or "nonlinear", not {kind!r:.40}')
 

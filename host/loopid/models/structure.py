@@ -74,11 +74,18 @@ class LinearRegression:
         return model
 
     def _split(self, theta: Array) -> Coefficients:
-        ends = np.cumsum([self.offset, self.na * self.m, self.nb * self.r])
-        offset, a, b, c = np.split(theta, ends)
-        return Coefficients(
-            a.reshape(self.na, self.m, self.m).transpose(0, 2, 1),
-            b.reshape(self.nb, self.r, self.m).transpose(0, 2, 1),
-            c.reshape(self.nc, self.m, self.m).transpose(0, 2, 1),
-            offset.sum(axis=0),
-        )
+        return split_parameters(theta, (self.na, self.nb, self.nc), self.r, self.offset)
+
+
+def split_parameters(
+    theta: Array, orders: tuple[int, int, int], inputs: int, offset: bool
+) -> Coefficients:
+    """Sort theta, (..., parameters, m) in the columns' order, into matrices. `a` is not negated."""
+    (na, nb, nc), (*leading, _, m) = orders, theta.shape
+    level, a, b, c = np.split(theta, np.cumsum([offset, na * m, nb * inputs]), axis=-2)
+    return Coefficients(
+        a.reshape(*leading, na, m, m).swapaxes(-1, -2),
+        b.reshape(*leading, nb, inputs, m).swapaxes(-1, -2),
+        c.reshape(*leading, nc, m, m).swapaxes(-1, -2),
+        level.sum(axis=-2),
+    )
