@@ -65,7 +65,7 @@ class _Polynomial:
 
     def __init__(self, coefficients: "Sequence[float]") -> None:
         rest = [float(c) for c in coefficients]
-        self.low = []
+        self.low: list[float] = []
         while rest and len(self.low) < 3:
             for i in range(1, len(rest)):
                 rest[i] += rest[i - 1]

@@ -1,8 +1,24 @@
 """A PID controller for real actuators."""
 
 from uloopid import _backend
-from uloopid.kernels import pid_layout as at
-from uloopid.kernels.pid_layout import OUTPUT
+from uloopid.kernels.pid_layout import (
+    HIGH,
+    INTEGRAL,
+    KD,
+    KI,
+    KICK,
+    KP,
+    LAST_READING,
+    LAST_SETPOINT,
+    LOW,
+    OUTPUT,
+    PID_FLOATS,
+    PID_INTS,
+    SAFE,
+    SLOPE,
+    SMOOTHING,
+    STARTED,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,15 +81,15 @@ class Controller:
         self._f: Floats = _backend.floats(floats)
         self._k: Ints = _backend.ints(ints)
         f = self._f
-        _store_inward(f, at.LOW, low, 1)
-        _store_inward(f, at.HIGH, high, -1)
-        f[at.SAFE] = min(max(float(safe_output), f[at.LOW]), f[at.HIGH])
-        self._start_from(f[at.SAFE])
+        _store_inward(f, LOW, low, 1)
+        _store_inward(f, HIGH, high, -1)
+        f[SAFE] = min(max(float(safe_output), f[LOW]), f[HIGH])
+        self._start_from(f[SAFE])
 
     def _start_from(self, u: float) -> None:
         f = self._f
-        f[OUTPUT] = f[at.INTEGRAL] = min(max(float(u), f[at.LOW]), f[at.HIGH])
-        self._k[at.STARTED] = 0
+        f[OUTPUT] = f[INTEGRAL] = min(max(float(u), f[LOW]), f[HIGH])
+        self._k[STARTED] = 0
 
     def _apply(self, gains: "Gains", weight: float) -> None:
         """Change the gains, moving the integral so that the output does not jump."""
@@ -81,14 +97,14 @@ class Controller:
             raise ValueError("gains must be three finite numbers: kp, ki, kd")
         kp, ki, kd = gains[0], gains[1] * self.dt, gains[2] / self.dt
         f = self._f
-        if self._k[at.STARTED]:
-            error = f[at.LAST_SETPOINT] - f[at.LAST_READING]
-            f[at.INTEGRAL] += (f[at.KP] - kp) * error - (f[at.KD] - kd) * f[at.SLOPE]
-        f[at.KP] = float(kp)
-        f[at.KI] = ki
-        f[at.KD] = kd
-        f[at.SMOOTHING] = 1 / (1 + filter_time(kp, ki, kd))
-        f[at.KICK] = kp * (1.0 - weight)
+        if self._k[STARTED]:
+            error = f[LAST_SETPOINT] - f[LAST_READING]
+            f[INTEGRAL] += (f[KP] - kp) * error - (f[KD] - kd) * f[SLOPE]
+        f[KP] = float(kp)
+        f[KI] = ki
+        f[KD] = kd
+        f[SMOOTHING] = 1 / (1 + filter_time(kp, ki, kd))
+        f[KICK] = kp * (1.0 - weight)
 
 
 class PID(Controller):
@@ -113,7 +129,7 @@ class PID(Controller):
         setpoint_weight: float = 1.0,
         safe_output: "float | None" = None,
     ) -> None:
-        super().__init__(dt, limits, safe_output, at.PID_FLOATS, at.PID_INTS)
+        super().__init__(dt, limits, safe_output, PID_FLOATS, PID_INTS)
         if not 0 <= setpoint_weight <= 1:
             raise ValueError("setpoint_weight must be from 0 to 1")
         self._weight = setpoint_weight

@@ -91,10 +91,7 @@ def control(f: "Floats", k: "Ints", setpoint: float) -> None:
 
     # Anti-windup: the integral may carry the output up to a limit, and no further.
     rise = f[KI] * error
-    if rise > 0.0:
-        rise = min(rise, max(f[HIGH] - u, 0.0))
-    else:
-        rise = max(rise, min(f[LOW] - u, 0.0))
+    rise = min(max(rise, min(f[LOW] - u, 0.0)), max(f[HIGH] - u, 0.0))
     f[OUTPUT] = limited(f, u + rise)
 
     # Kahan's sum: on a slow plant one tick's rise is below the integral's last digit.

@@ -69,6 +69,7 @@ class Search:
                     if scale != 1 or spread != 1:
                         yield from self._try(ti * scale, ratio * spread)
         self.margin = yield from margin(self._response, self.gains)
+        self._response = []
         if self.margin < LEAST_MARGIN:
             raise ValueError("the best PID for this model has too little stability margin")
 

@@ -1,0 +1,235 @@
+"""Exciting the plant: pulses that start small and grow until the response stands out."""
+
+from uloopid.kernels.pid_layout import HIGH, INTEGRAL, KI, KP, LOW, OUTPUT, SETPOINT
+from uloopid.kernels.tuner_layout import (
+    BLOCK,
+    BLOCKS,
+    CLOSED,
+    DITHER,
+    DRIVE,
+    DROPPED,
+    LEVEL,
+    LEVEL_SMOOTHING,
+    PUSH,
+    QUANTUM,
+    ROUGHNESS,
+    SWINGS,
+    TICKS,
+    U_ORIGIN,
+    U_SUM,
+    USABLE,
+    Y_HIGH,
+    Y_LOW,
+    Y_ORIGIN,
+    Y_SUM,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Generator
+    from typing import Any
+
+    from uloopid.kernels.types import Floats, Ints
+
+_LISTEN = 24  # ticks before the first pulse
+_FIRST_HOLD = 12
+_FIRST_SIZE = 0.05  # from one level to the other, as a share of the output's span
+_SMALL = 0.3  # pulses up to this size are kept from y_limits only, not from passing the set-point
+_CLEAR = 15  # a swing of this many times the noise is a clear response
+_BLOCKS_IN_HOLD = 8  # at least, and under twice that
+
+
+class TuningError(Exception):
+    """Tuning cannot go on. With `stop`, neither can control."""
+
+    def __init__(self, reason: str, stop: bool = False) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.stop = stop
+
+
+def noise(f: "Floats") -> float:
+    """The sensor's rms noise, with its steps and float32's counted in."""
+    # White noise of rms 1 has a second difference whose mean size is 1.95.
+    white = float(f[ROUGHNESS]) / 1.95
+    return max(white, 0.3 * float(f[QUANTUM]), 1e-7 * abs(float(f[LEVEL])), 1e-12)
+
+
+class Experiment:
+    """`run` yields once a tick. In closed loop the pulses go to the set-point as well.
+
+    The fit steers it through `sign`, `longest` and `strengthen`.
+    """
+
+    def __init__(self, f: "Floats", k: "Ints", kernels: "Any", patience: int) -> None:
+        self._f = f
+        self._k = k
+        self._kernels = kernels
+        self._patience = patience
+        self._closed = k[DRIVE] == CLOSED
+        self._span = float(f[HIGH]) - float(f[LOW])
+        self._rest = 0.0
+        self._dither = 0.0
+        self._stronger = self._longer = False
+        self._held_back = 0
+        self.size = _FIRST_SIZE
+        self.hold = _FIRST_HOLD
+        self.sign = 0  # of the plant's gain, once known
+        self.longest = 1e9  # a longer hold would show nothing more
+        self.cycles = 0
+        self.restarts = 0
+        self.moved = False  # something has happened that is worth fitting
+        self.grown = False  # the response is clear, or as clear as it will get
+
+    def strengthen(self, larger: bool, longer: bool) -> None:
+        self._stronger = larger
+        self._longer = longer
+
+    def run(self) -> "Generator[None, None, None]":
+        f = self._f
+        self._restart(1)
+        f[LEVEL_SMOOTHING] = 0.3
+        for _ in range(_LISTEN):
+            yield
+        self._rest = float(f[LEVEL])
+        while True:
+            # A second, shorter pair of pulses tells a long delay from a change of sign.
+            started_inside = not self._outside()
+            swing, movement, cut = yield from self._cycle(self.hold)
+            if self.grown:
+                yield from self._cycle(self.hold // 2)
+            self.cycles += 1
+            self._judge(swing, movement, cut, started_inside)
+            self._match_blocks()
+
+    def _cycle(self, hold: int) -> "Generator[None, None, Any]":
+        """Two pulses. Returns y's swing about its trend, its range, and whether one was cut."""
+        f, k = self._f, self._k
+        f[LEVEL_SMOOTHING] = 1 / (1 + hold / 8)
+        levels = self._levels()
+        marks = [float(f[LEVEL])]
+        cut = False
+        for half in (0, 1):
+            self._set(levels[half])
+            k[SWINGS] = 0
+            low, high = self._bounds()
+            start = marks[-1]
+            watching = not self._closed
+            for quarter in range(4):
+                for _ in range((hold + quarter) // 4):
+                    yield
+                    if watching and not low <= f[LEVEL] <= high:
+                        retreat = self._retreat(levels[half], levels[1 - half], start, high)
+                        if retreat is not None:
+                            self._set(retreat)
+                            cut = True
+                            watching = False
+                marks.append(float(f[LEVEL]))
+        trend = (marks[8] - marks[0]) / 8
+        level = [marks[i] - i * trend for i in range(9)]
+        return max(level) - min(level), max(marks) - min(marks), cut
+
+    def _levels(self) -> "tuple[float, float]":
+        """The two pushes. From a limit, the first leaves it and the second returns."""
+        f = self._f
+        size = self.size * self._span
+        if self._closed:
+            room = min(f[Y_HIGH] - f[SETPOINT], f[SETPOINT] - f[Y_LOW])
+            self._dither = max(0.0, min(0.6 * self._target(), 0.3 * float(room)))
+            up = size / 2 if (f[KI] or f[KP]) > 0 else -size / 2
+            return up, -up
+        above = float(f[HIGH] - f[INTEGRAL])
+        below = float(f[INTEGRAL] - f[LOW])
+        if above >= below:
+            back = min(size / 2, below)
+            return size - back, -back
+        back = min(size / 2, above)
+        return back - size, back
+
+    def _set(self, push: float) -> None:
+        f = self._f
+        f[PUSH] = push
+        if self._closed:
+            f[DITHER] = self._dither if push * (f[KI] or f[KP]) > 0 else -self._dither
+
+    def _target(self) -> float:
+        f = self._f
+        return min(_CLEAR * noise(f), 0.3 * float(f[Y_HIGH] - f[Y_LOW]))
+
+    def _bounds(self) -> "tuple[float, float]":
+        """Where y should stay: well inside y_limits, and no further out than the set-point."""
+        f, rest = self._f, self._rest
+        reach = 1e30
+        if self.size > _SMALL:
+            reach = max(abs(float(f[SETPOINT]) - rest), 2 * self._target())
+        return (
+            rest - min(reach, 0.6 * (rest - float(f[Y_LOW]))),
+            rest + min(reach, 0.6 * (float(f[Y_HIGH]) - rest)),
+        )
+
+    def _outside(self) -> bool:
+        low, high = self._bounds()
+        return not (self._closed or low <= self._f[LEVEL] <= high)
+
+    def _retreat(self, push: float, other: float, start: float, high: float) -> "float | None":
+        """What to do in place of a push that takes y further out of bounds."""
+        level = float(self._f[LEVEL])
+        outward = 1 if level > high else -1
+        if self.sign:
+            return other if (push - other) * self.sign * outward > 0 else None
+        return 0.0 if push and (level - start) * outward > 2 * noise(self._f) else None
+
+    def _judge(self, swing: float, movement: float, cut: bool, started_inside: bool) -> None:
+        f = self._f
+        sigma = noise(f)
+        target = self._target()
+        full = self.size >= 1
+        patience_spent = full and self.hold >= self._patience
+        if patience_spent and movement < 1.2 * sigma and not cut:
+            raise TuningError("full drive moved nothing: check the sensor and the actuator", True)
+
+        self._held_back = 0 if started_inside else self._held_back + 1
+        if self._held_back >= 2:
+            # The plant has gone there by itself, and will not come back for waiting.
+            self._rest = float(f[LEVEL])
+        clear = swing > target or (cut and started_inside)
+        self.moved = self.moved or swing > 3 * sigma or patience_spent
+        self.grown = clear or patience_spent or (full and self.hold >= self.longest)
+        distance = 0.0 if self._closed else abs(float(f[SETPOINT]) - self._rest)
+        # A response that is small beside the job ahead may be friction's, or the weather's.
+        timid = self.size < _SMALL and swing < 0.2 * distance
+        roomy = swing < 0.15 * float(f[Y_HIGH] - f[Y_LOW]) and not cut
+        if not clear or (roomy and (timid or self._stronger)):
+            self.size = min(2 * self.size, 1.0)
+        elif cut and swing > 2 * target and self.size > _FIRST_SIZE / 8:
+            self.size *= 0.7
+        if full and swing < target / 3 and self.hold < 4 * self._patience:
+            self.hold *= 2
+        elif self._longer or not (clear or self.hold >= self.longest):
+            self.hold += self.hold // 2
+        elif self.hold > 3 * self.longest:
+            self.hold = max(int(self.longest), _FIRST_HOLD)
+        self._stronger = self._longer = False
+
+    def _match_blocks(self) -> None:
+        k = self._k
+        block = 1
+        while 2 * block * _BLOCKS_IN_HOLD <= self.hold:
+            block *= 2
+        if block < k[BLOCK]:
+            self._restart(block)
+        while k[BLOCK] < block:
+            self._kernels.coarsen(self._f, k)
+        self.hold -= self.hold % (2 * block)
+
+    def _restart(self, block: int) -> None:
+        start_blocks(self._f, self._k, block)
+        self.restarts += 1
+
+
+def start_blocks(f: "Floats", k: "Ints", block: int) -> None:
+    k[BLOCK] = block
+    k[BLOCKS] = k[DROPPED] = k[TICKS] = k[USABLE] = 0
+    f[U_SUM] = f[Y_SUM] = 0.0
+    f[U_ORIGIN] = f[OUTPUT]
+    f[Y_ORIGIN] = f[LEVEL]

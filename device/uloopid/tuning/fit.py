@@ -1,0 +1,228 @@
+"""Fitting a `PlantModel` to the record by Gauss-Newton, a few rows at a time."""
+
+from uloopid._learner import Learner
+from uloopid._setup import allocate
+from uloopid._uncertainty import _spread
+from uloopid.kernels.layout import FACTOR_AT, PARAMETERS_AT
+from uloopid.kernels.tuner_layout import (
+    A_FREE,
+    BLOCK,
+    CAPACITY,
+    COLUMNS,
+    DELAY_FREE,
+    END,
+    FIRST,
+    FRACTION,
+    FREE,
+    LINEAR,
+    LINEAR_COLUMNS,
+    M_FREE,
+    MEASURED,
+    NEXT,
+    SNAPSHOT,
+    SQUARES,
+    STEP_GAIN,
+    U_ORIGIN,
+    WEIGHTS,
+    WHOLE,
+    Y_ORIGIN,
+    A,
+    B,
+    M,
+)
+from uloopid.tuning.model import PlantModel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Generator
+    from typing import Any
+
+    from uloopid.kernels.types import Floats, Ints
+
+    Shape = tuple[float, float, float]  # the dead time, the leak and the lag, in blocks
+
+_LEAST_LAG = 0.15  # blocks; a shorter lag is only more delay
+_MOST_STEPS = 8
+_SETTLED = 0.02  # a step that promises less than this share of the squares is not taken
+
+
+class Fit:
+    """A model and how well the record supports it. `misfit` is the rms error of one block."""
+
+    def __init__(self, model: PlantModel, misfit: float, errors: "list[float]") -> None:
+        self.model = model
+        self.misfit = misfit
+        self.push_error, self.dead_time_error, self.leak_error, self.lag_error = errors
+
+
+class Regression(Learner):
+    """The state of kernels/output_error.py. Its methods yield after each row or two."""
+
+    def __init__(self, kernels: "Any") -> None:
+        self._kernels = kernels
+        rest = SNAPSHOT + 3 * CAPACITY - (A - 1)
+        self._f, self._k = allocate(COLUMNS, 1, 1.0, COLUMNS + 1, rest, (0,) * 6)
+        self.block = 1
+        self._origins = (0.0, 0.0)
+
+    def take(self, f: "Floats", k: "Ints") -> None:
+        """Work on the loop's record as it stands now."""
+        self._kernels.snapshot(f, k, self._f, self._k)
+        self.block = k[BLOCK]
+        self._origins = (float(f[U_ORIGIN]), float(f[Y_ORIGIN]))
+
+    def load(self, model: PlantModel, block: int) -> None:
+        """Give the kernels this model, for blocks of this many ticks."""
+        self.block = block
+        self._set(self._shape(model))
+        self._f[B] = model.push * block
+
+    def predicts(self, model: PlantModel, first: int) -> "Generator[None, None, Any]":
+        """On the rows from `first`: the plant's gain over the model's, the rms error, and the
+        rms of the response. Only the load and the state at the start are fitted to those rows."""
+        self._k[FIRST] = first
+        shape = self._shape(model)
+        self._k[NEXT] = 0
+        squares = yield from self._pass(shape, LINEAR_COLUMNS)
+        g = self._f
+        push = model.push * self.block
+        pivot = self._k[FACTOR_AT] + 12
+        rows = max(float(g[WEIGHTS]) - 4, 1)
+        expected = float(g[pivot]) * push * push
+        return float(g[pivot + 1]) / push, (squares / rows) ** 0.5, (expected / rows) ** 0.5
+
+    def guess(self, hold: float) -> "Generator[None, None, PlantModel]":
+        """A model from nothing but the length of the pulses, by Steiglitz and McBride's steps."""
+        hold /= self.block
+        shape = (hold / 8, 2 / hold, hold / 6)
+        self._k[FIRST] = 4
+        for _ in range(3):
+            step = yield from self._step(shape, DELAY_FREE | A_FREE | M_FREE, True)
+            reach = hold / 4
+            delay = shape[0] + max(-reach, min(reach, step[0]))
+            shape = _allowed((delay, shape[1] + step[1], max(shape[2] + step[2], shape[2] / 4)))
+        return self._model(shape, (0, 0, 0, 0))
+
+    def refine(self, start: PlantModel) -> "Generator[None, None, Fit]":
+        """The nearest best fit of the same order as `start`."""
+        shape = _allowed(self._shape(start))
+        self._k[FIRST] = max(4, min(int(shape[0]) + 2, self._k[END] // 4))
+        squares = yield from self._pass(shape, LINEAR_COLUMNS)
+        linear = self._solution(LINEAR_COLUMNS)
+        errors = None
+        for _ in range(_MOST_STEPS):
+            for i in range(LINEAR_COLUMNS):
+                self._f[LINEAR + i] = linear[i]
+            free = DELAY_FREE | A_FREE | (M_FREE if shape[2] else 0)
+            step = yield from self._step(shape, free, False)
+            errors = self._errors(squares, linear[3])
+            blocked = _blocked(shape, step) & free
+            if blocked:
+                step = yield from self._step(shape, free ^ blocked, False)
+            if float(self._f[SQUARES]) > (1 - _SETTLED) * squares:
+                break
+            size = _trusted(shape, step)
+            for share in (size, size / 3, size / 12):
+                trial = _allowed([shape[i] + share * step[i] for i in range(3)])
+                trial_squares = yield from self._pass(trial, LINEAR_COLUMNS)
+                if trial_squares < squares:
+                    break
+            else:
+                break
+            shape, squares = trial, trial_squares
+            linear = self._solution(LINEAR_COLUMNS)
+        assert errors is not None
+        return Fit(self._model(shape, linear), self._rms(squares), errors)
+
+    def _rms(self, squares: float) -> float:
+        return (squares / max(float(self._f[WEIGHTS]) - COLUMNS, 1)) ** 0.5
+
+    def _errors(self, squares: float, push: float) -> "list[float]":
+        """The standard errors of the push, the dead time, the leak and the lag, in ticks."""
+        block = self.block
+        units = (1 / block, block / (abs(push) + 1e-30), 1 / block, block)
+        rms = self._rms(squares) + 1e-30
+        return [
+            float(_spread(self, [float(i == 3 + j) for i in range(COLUMNS)])) * rms * units[j]
+            for j in range(4)
+        ]
+
+    def _step(self, shape: "Shape", free: int, measured: bool) -> "Generator[None, None, Shape]":
+        self._k[FREE] = free
+        self._k[MEASURED] = int(measured)
+        yield from self._pass(shape, COLUMNS)
+        push, delay, leak, lag = self._solution(COLUMNS)[3:]
+        if not measured:
+            push = float(self._f[LINEAR + 3])
+        return (delay / push if push else 0.0), leak, lag
+
+    def _pass(self, shape: "Shape", columns: int) -> "Generator[None, None, float]":
+        g, j, kernels = self._f, self._k, self._kernels
+        self._set(shape)
+        kernels.begin(g, j, columns)
+        rows = 1 if columns == COLUMNS else 2
+        yield
+        while kernels.add_recorded(g, j, rows):
+            yield
+        kernels.solve(g, j)
+        yield
+        return float(g[SQUARES])
+
+    def _solution(self, columns: int) -> "list[float]":
+        return [float(self._f[self._k[PARAMETERS_AT] + i]) for i in range(columns)]
+
+    def _set(self, shape: "Shape") -> None:
+        delay, leak, lag = shape
+        g = self._f
+        whole = int(delay + 0.5)
+        self._k[WHOLE] = whole - 1
+        g[FRACTION] = delay + 0.5 - whole
+        g[A] = leak
+        g[M] = lag
+        g[STEP_GAIN] = 1 / (2 * lag + 1 + leak / 2)
+
+    def _shape(self, model: PlantModel) -> "Shape":
+        return model.dead_time / self.block, model.leak * self.block, model.lag / self.block
+
+    def _model(self, shape: "Shape", linear: "Any") -> PlantModel:
+        block = self.block
+        delay, leak, lag = shape
+        u_origin, y_origin = self._origins
+        drift = leak * (linear[0] + y_origin) + linear[1] - linear[3] * u_origin
+        return PlantModel(
+            leak / block, lag * block, delay * block, linear[3] / block, drift / block
+        )
+
+
+def _allowed(shape: "Any") -> "Shape":
+    """The nearest stable shape that the blocks can show. A NaN becomes a bound."""
+    delay, leak, lag = shape
+    if lag:
+        lag = _between(_LEAST_LAG, lag, 1000.0)
+    return _between(0.0, delay, CAPACITY / 4), _between(0.0, leak, max(2.0, 4 * lag)), lag
+
+
+def _between(low: float, value: float, high: float) -> float:
+    return high if value > high else value if value > low else low
+
+
+def _blocked(shape: "Shape", step: "Shape") -> int:
+    """The bits of the parameters that stand at a bound and are pushed beyond it."""
+    moved = _allowed([shape[i] + step[i] for i in range(3)])
+    return sum(
+        1 << i for i in range(3) if step[i] and abs(moved[i] - shape[i]) < 1e-6 * abs(step[i])
+    )
+
+
+def _trusted(shape: "Shape", step: "Shape") -> float:
+    """The share of a step that the linearisation is good for, and that stays within bounds."""
+    delay, _, lag = shape
+    size = 1.0
+    for change, down, up in (
+        (step[0], min(delay, 2 + delay / 2), 2 + delay / 2),
+        (step[2], min(lag - _LEAST_LAG, 0.8 * lag), 3 * lag + 0.5),
+    ):
+        room = up if change > 0 else max(down, 0.0)
+        if abs(change) * size > room > 1e-3:
+            size = room * 1.001 / abs(change)
+    return size

@@ -1,0 +1,1 @@
+"""SelfTuningPID on seeded random plants, beside relay autotuning."""
