@@ -55,7 +55,7 @@ def bytecode(source: str, name: str) -> bytes:
     with TemporaryDirectory() as folder:
         path = Path(folder, "module.py")
         path.write_text(source, encoding="utf-8")
-        command = [programs.mpy_cross(), "-s", name, path]
+        command = [str(programs.mpy_cross()), "-s", name, str(path)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
             raise CommandError(f"mpy-cross refused {name}: {done.stderr.strip()}")

@@ -1,5 +1,5 @@
 """A compiler from the kernels' Python subset to native MicroPython modules.
 
-source -> expressions, statements, numbers -> glue -> machine_code -> mpy. Nothing is imported
+source -> program (statements, expressions, entries) -> machine_code -> mpy. Nothing is imported
 here, so that a cached build never loads LLVM; `native_module.compile_family` is the way in.
 """

@@ -1,7 +1,7 @@
 """What native code relies on in firmware of .mpy version 6.3 (MicroPython 1.23 on).
 
-Positions count machine words. They come from py/nativeglue.h, objfun.h, objarray.h, objlist.h and
-objtuple.h, the headers that any native module is built against.
+Positions count machine words. They come from py/nativeglue.h, bc.h, objfun.h, objarray.h, objlist.h
+and objtuple.h, the headers that any native module is built against.
 """
 
 from enum import IntEnum
@@ -19,24 +19,26 @@ class Firmware(IntEnum):
     NATIVE_FROM_OBJ = 3
     NATIVE_TO_OBJ = 4
     OBJ_SUBSCR = 15
+    NEW_TUPLE = 19
     CALL_FUNCTION_N_KW = 27
     RAISE = 34
     BINARY_GET_VAL_ARRAY = 70
     BINARY_SET_VAL_ARRAY = 71
 
 
-NATIVE_INT = 2  # for NATIVE_FROM_OBJ and NATIVE_TO_OBJ
+NATIVE_BOOL, NATIVE_INT = 1, 2  # for NATIVE_FROM_OBJ and NATIVE_TO_OBJ
 SUBSCR_LOAD = 4  # MP_OBJ_SENTINEL, which makes OBJ_SUBSCR read
 
 # In representations A, B and C alike, an object with these bits clear points to its type.
 # Representation D has no native code.
 IMMEDIATE_BITS = 3
 
-FUNCTION_CHILDREN, FUNCTION_CODE = 2, 3
+FUNCTION_MODULE, FUNCTION_CHILDREN, FUNCTION_CODE = 1, 2, 3
+MODULE_OBJECTS = 3
 ARRAY_TYPECODE, ARRAY_LENGTH, ARRAY_ITEMS = 1, 2, 3  # the typecode is its word's low byte
 LIST_LENGTH, LIST_ITEMS = 2, 3
 TUPLE_LENGTH, TUPLE_ITEMS = 1, 2  # the items are in the tuple itself
 
 # Our code has no data of its own. Each function object holds this tuple in place of its children;
-# "code" is a function that points to the start of the machine code, to keep it from the collector.
-CONTEXT = ("firmware", "array", "list", "tuple", "float", "len", "TypeError", "code")
+# "bind" points to the start of the machine code, to keep it from the collector.
+CONTEXT = ("firmware", "array", "list", "tuple", "float", "len", "TypeError", "bind")

@@ -236,7 +236,7 @@ class Expressions:
                 sequence = self.value(argument)
                 if sequence.kind not in (*SEQUENCES, Kind.BUFFER):
                     raise self.refusal(node, "len takes Samples, a Signal or a Buffer")
-                length = self.program.glue.length
+                length = self.program.user_objects.length
                 return Value(Kind.INT, self.builder.call(length, [self.frame, sequence.llvm]))
             case "abs", [argument]:
                 value = self.number(argument)

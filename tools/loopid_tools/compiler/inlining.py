@@ -13,36 +13,43 @@ Edit = tuple[ast.stmt | ast.expr, str]
 
 
 def inlined_sources(modules: list[Module]) -> dict[Module, str]:
-    pinned = {name for module in modules for name in _pinned_names(module)}
-    return {module: _edited(module.text, _edits(module, pinned)) for module in modules}
+    unclear = {module: _unclear_names(module) for module in modules}
+    kept = set().union(*unclear.values())
+    return {
+        module: _edited(module.text, _edits(module, unclear[module], kept)) for module in modules
+    }
 
 
-def _pinned_names(module: Module) -> set[str]:
-    """Names reached in some way other than as a plain global, which must stay as they are."""
+def _unclear_names(module: Module) -> set[str]:
+    """Names that the module uses as something other than a plain global."""
     names = set()
     for statement in module.tree.body:
         for node in ast.walk(statement):
             match node:
                 case ast.Attribute(attr=name) | ast.arg(arg=name):
                     names.add(name)
-                case ast.ImportFrom(names=aliases) if node is not statement:
-                    names.update(alias.name for alias in aliases)
-                case ast.JoinedStr():
+                case ast.JoinedStr():  # the parser misplaces what is inside
                     names.update(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
                 case ast.stmt() if node is not statement:
                     names.update(bound_names(node))
     return names
 
 
-def _edits(module: Module, pinned: set[str]) -> list[Edit]:
+def _edits(module: Module, unclear: set[str], kept: set[str]) -> list[Edit]:
     def literal(name: str) -> str | None:
-        value = module.lookup(name) if name.isupper() and name not in pinned else None
+        value = module.lookup(name) if name.isupper() and name not in unclear else None
         if value is None or isinstance(value, Function) or not math.isfinite(value):
             return None
         return None if isinstance(value, bool) and name != "TYPE_CHECKING" else f"({value!r})"
 
     # Programs outside the package may import from a module that holds nothing but constants.
     has_code = any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in module.tree.body)
+
+    def unneeded(name: str) -> bool:
+        if name == "__all__":
+            return module.path.parent.name == "kernels"
+        return has_code and name not in kept and literal(name) is not None
+
     edits: list[Edit] = []
     for statement in module.tree.body:
         names = bound_names(statement)
@@ -51,9 +58,7 @@ def _edits(module: Module, pinned: set[str]) -> list[Edit]:
             needed = [alias for alias, name in pairs if not literal(name)]
             shorter = ast.ImportFrom(statement.module, needed, statement.level)
             edits.append((statement, ast.unparse(shorter) if needed else ""))
-        elif (names == ["__all__"] and module.path.parent.name == "kernels") or (
-            has_code and names and all(map(literal, names))
-        ):
+        elif names and all(map(unneeded, names)):
             edits.append((statement, ""))
         else:
             for node in ast.walk(statement):

@@ -4,10 +4,12 @@ import io
 import re
 import struct
 from dataclasses import dataclass
+from functools import cache
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_RELOC_TYPE_ARM, ENUM_RELOC_TYPE_x64
 from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import SymbolTableSection
 from llvmlite import binding, ir
 
 from loopid_tools.compiler.targets import Target
@@ -15,7 +17,7 @@ from loopid_tools.errors import CommandError
 
 # The code lives in the board's heap, so size counts; and it must bring everything it uses, so
 # LLVM may call no memset and build no table.
-ATTRIBUTES = 'nounwind optsize "no-builtins" "no-jump-tables"="true" "frame-pointer"="none"'
+ATTRIBUTES = 'nounwind minsize optsize "no-builtins" "no-jump-tables"="true" "frame-pointer"="none"'
 
 X64_RELATIVE = {ENUM_RELOC_TYPE_x64[name] for name in ("R_X86_64_PC32", "R_X86_64_PLT32")}
 THUMB_BRANCH = {ENUM_RELOC_TYPE_ARM[name] for name in ("R_ARM_THM_CALL", "R_ARM_THM_JUMP24")}
@@ -29,8 +31,7 @@ class MachineCode:
 
 
 def machine_code(module: ir.Module, target: Target) -> MachineCode:
-    binding.initialize_all_targets()
-    binding.initialize_all_asmprinters()
+    _start_llvm()
     machine = binding.Target.from_triple(target.triple).create_target_machine(
         target.cpu, target.features, reloc="pic", codemodel="small"
     )
@@ -47,6 +48,15 @@ def machine_code(module: ir.Module, target: Target) -> MachineCode:
     return _link(ELFFile(io.BytesIO(machine.emit_object(parsed))))
 
 
+@cache
+def _start_llvm() -> None:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    # Strength reduction sets up pointers for loops that mostly run a handful of times: without it
+    # the kernels are both smaller and faster.
+    binding.set_option("loopid", "--disable-lsr")
+
+
 def _link(elf: ELFFile) -> MachineCode:
     """Lay the constants after the code, and settle the references between functions."""
     code, starts = bytearray(), {}
@@ -56,7 +66,12 @@ def _link(elf: ELFFile) -> MachineCode:
             code += bytes(-len(code) % section["sh_addralign"])
             starts[index] = len(code)
             code += section.data()
-    symbols = list(elf.get_section_by_name(".symtab").iter_symbols())
+    symbols = [
+        symbol
+        for section in sections
+        if isinstance(section, SymbolTableSection)
+        for symbol in section.iter_symbols()
+    ]
     thumb_bit = int(elf["e_machine"] == "EM_ARM")
 
     def offset(index: int) -> int:

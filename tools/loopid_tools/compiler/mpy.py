@@ -1,10 +1,11 @@
 """The .mpy file around a family's machine code (MicroPython's docs/reference/mpyfiles.rst).
 
-Its bytecode does what this would, where `code` makes a new function object on the machine code:
+Its bytecode does what this would:
 
     from array import array
-    context = (firmware, array, list, ..., code())
-    update = code()(context, offset_of_update)
+    bind = <the machine code>
+    context = (firmware, array, list, ..., bind)
+    update = bind(context, <the offset of its entry>)
 """
 
 from loopid_tools.compiler import abi
@@ -21,8 +22,10 @@ SMALL_INT_BITS = 31
 STACK_SLOTS = len(abi.CONTEXT) + 2
 
 
-def mpy_file(target: Target, code: bytes, entries: dict[str, int]) -> bytes:
-    """A module that defines a function for each entry, given as its offset in the code."""
+def mpy_file(
+    target: Target, code: bytes, entries: dict[str, int], numbers: dict[str, int]
+) -> bytes:
+    """A module with a function for each entry, given as its offset in the code, and `numbers`."""
     strings = ["<module>"]  # as the file's name and the function's
 
     def named(opcode: int, name: str) -> bytes:
@@ -30,18 +33,19 @@ def mpy_file(target: Target, code: bytes, entries: dict[str, int]) -> bytes:
             strings.append(name)
         return bytes([opcode]) + _unsigned(strings.index(name))
 
-    new_function = bytes([MAKE_FUNCTION, 0])
     import_array = _small_int(0) + bytes([LOAD_NONE]) + named(IMPORT_NAME, "array")
     special = {
         "firmware": bytes([LOAD_OBJECT, 0]),
         "array": import_array + named(LOAD_ATTR, "array"),
-        "code": new_function,
     }
-    body = b"".join(special.get(name) or named(LOAD_NAME, name) for name in abi.CONTEXT)
+    body = bytes([MAKE_FUNCTION, 0]) + named(STORE_NAME, "bind")
+    body += b"".join(special.get(name) or named(LOAD_NAME, name) for name in abi.CONTEXT)
     body += bytes([BUILD_TUPLE, len(abi.CONTEXT), STORE_LOCAL])
     for name, offset in entries.items():
-        body += new_function + bytes([LOAD_LOCAL]) + _small_int(offset) + bytes([CALL_FUNCTION, 2])
-        body += named(STORE_NAME, name)
+        body += named(LOAD_NAME, "bind") + bytes([LOAD_LOCAL]) + _small_int(offset)
+        body += bytes([CALL_FUNCTION, 2]) + named(STORE_NAME, name)
+    for name, number in numbers.items():
+        body += _small_int(number) + named(STORE_NAME, name)
     # The prelude: the size of the stack, then one byte of source information, which is the name.
     module = bytes([(STACK_SLOTS - 1) << 3, 1 << 1, 0]) + body + bytes([LOAD_NONE, RETURN_VALUE])
 

@@ -1,18 +1,30 @@
 """The whole compiler: a family's source in, a native module out."""
 
-from loopid_tools.compiler.glue import BIND
+from loopid_tools.compiler.entries import BIND
+from loopid_tools.compiler.kinds import signature
 from loopid_tools.compiler.machine_code import machine_code
 from loopid_tools.compiler.mpy import mpy_file
 from loopid_tools.compiler.program import Program
 from loopid_tools.compiler.source import Module
 from loopid_tools.compiler.targets import Target
 
+METHOD = "update"  # the kernel that `_backend.shortcut` can put in place of a method
+
 
 def compile_family(family: Module, target: Target) -> bytes:
     """An .mpy file that defines the functions in the family's `__all__`."""
     program = Program(target)
-    symbols = {name: program.export(function) for name, function in family.exports().items()}
+    exports = family.exports()
+    entries = {name: program.export(function) for name, function in exports.items()}
+    shortcuts = {}
+    if METHOD in exports:
+        shortcuts["shortcut"] = program.entries.shortcut(
+            entries[METHOD], signature(exports[METHOD])
+        )
     linked = machine_code(program.llvm, target)
     assert linked.offsets[BIND] == 0, "the firmware enters new functions at the first byte"
-    entries = {name: linked.offsets[symbol] for name, symbol in symbols.items()}
-    return mpy_file(target, linked.code, entries)
+    functions, numbers = (
+        {name: linked.offsets[function.name] for name, function in group.items()}
+        for group in (entries, shortcuts)
+    )
+    return mpy_file(target, linked.code, functions, numbers)

@@ -5,12 +5,14 @@ from pathlib import Path
 from llvmlite import ir
 
 from loopid_tools.compiler.arithmetic import F32
+from loopid_tools.compiler.entries import Entries
 from loopid_tools.compiler.expressions import Expressions
-from loopid_tools.compiler.glue import Glue, new_function
 from loopid_tools.compiler.kinds import I1, I32, USER_OBJECTS, Kind, signature
 from loopid_tools.compiler.source import Function, Package
 from loopid_tools.compiler.statements import Statements
 from loopid_tools.compiler.targets import Target
+from loopid_tools.compiler.user_objects import UserObjects
+from loopid_tools.compiler.words import new_function
 
 SUPPORT = Package(Path(__file__).with_name("support"))
 
@@ -19,7 +21,9 @@ class Program:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.llvm = ir.Module()
-        self.glue = Glue(self.llvm, target)
+        self.word = ir.IntType(target.word_bits)
+        self.entries = Entries(self.llvm, self.word)
+        self.user_objects = UserObjects(self.llvm, self.word)
         self._functions: dict[Function, ir.Function] = {}
         self._translating: set[Function] = set()
         float_type = F32 if target.has_fpu else I32
@@ -30,15 +34,15 @@ class Program:
             Kind.FLOATS: float_type.as_pointer(),
             Kind.INTS: I32.as_pointer(),
             Kind.NONE: ir.VoidType(),
-        } | dict.fromkeys(USER_OBJECTS, self.glue.word)
+        } | dict.fromkeys(USER_OBJECTS, self.word)
 
-    def export(self, function: Function) -> str:
-        """Make a function callable from MicroPython, and return its entry's symbol."""
+    def export(self, function: Function) -> ir.Function:
+        """The entry that makes a function callable from MicroPython."""
         wanted = signature(function)
         if Kind.FLOAT in (*wanted.parameters.values(), wanted.result):
             reason = "an exported function takes a float as a Sample, and cannot return one"
             raise function.module.refusal(function.node, reason)
-        return self.glue.entry(self.function(function), wanted).name
+        return self.entries.kernel(self.function(function), wanted)
 
     def function(self, function: Function) -> ir.Function:
         """The function's translation, made when first asked for."""
@@ -46,9 +50,11 @@ class Program:
             wanted = signature(function)
             parameters = [self._types[kind] for kind in wanted.parameters.values()]
             if wanted.needs_frame:
-                parameters.append(self.glue.word.as_pointer())
+                parameters.append(self.word.as_pointer())
             name = f"{function.module.path.stem}.{function.node.name}"
             llvm = new_function(self.llvm, name, self._types[wanted.result], parameters)
+            if function.module.package is SUPPORT:
+                llvm.attributes.add("alwaysinline" if function.node.name[0] == "_" else "noinline")
             self._functions[function] = llvm
             self._translating.add(function)
             Statements(Expressions(self, function, llvm)).function(function.node)
@@ -61,6 +67,4 @@ class Program:
     def support(self, module: str, name: str) -> ir.Function:
         function = SUPPORT.module(SUPPORT.folder / f"{module}.py").lookup(name)
         assert isinstance(function, Function)
-        llvm = self.function(function)
-        llvm.attributes.add("noinline")
-        return llvm
+        return self.function(function)

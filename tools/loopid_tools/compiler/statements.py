@@ -16,7 +16,7 @@ class Statements:
         self.expressions = expressions
         self.builder = expressions.builder
         self.refusal = expressions.refusal
-        self.glue = expressions.program.glue
+        self.user = expressions.program.user_objects
         self._loops: list[dict[type[ast.stmt], ir.Block]] = []
 
     def function(self, node: ast.FunctionDef) -> None:
@@ -96,10 +96,10 @@ class Statements:
                 self._kind_of(samples) in SEQUENCES
             ):
                 operands = [expressions.value(samples).llvm, expressions.typed(index, Kind.INT)]
-                bits = build.call(self.glue.read, [expressions.frame, *operands])
+                bits = build.call(self.user.read, [expressions.frame, *operands])
             case ast.Call(ast.Name("float"), [sample], []) if self._kind_of(sample) in SCALARS:
                 operands = [expressions.value(sample).llvm]
-                bits = build.call(self.glue.unbox, [expressions.frame, *operands])
+                bits = build.call(self.user.unbox, [expressions.frame, *operands])
             case _:
                 return None
         return Value(Kind.FLOAT, build.bitcast(bits, expressions.floats.type))
@@ -118,7 +118,7 @@ class Statements:
             bits = build.bitcast(expressions.expect(value, Kind.FLOAT, target), I32)
             buffer = expressions.value(target.value).llvm
             index = expressions.typed(target.slice, Kind.INT)
-            build.call(self.glue.write, [expressions.frame, buffer, index, bits])
+            build.call(self.user.write, [expressions.frame, buffer, index, bits])
         else:
             address = expressions.element(target)
             build.store(expressions.expect(value, address.kind, target), address.llvm)

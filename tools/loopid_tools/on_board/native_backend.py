@@ -48,3 +48,9 @@ if NATIVE:
 
     def ints(size: int) -> "Any":
         return _zeros("i", size)
+
+    def shortcut(learner: "Any", method: "Any", arguments: "Any") -> None:
+        if type(learner).update is method:
+            family = learner._kernels
+            plan = (family.update, learner.update, learner._refuse) + arguments
+            learner.update = family.bind(plan, family.shortcut)

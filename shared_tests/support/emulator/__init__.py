@@ -1,0 +1,34 @@
+"""The native modules that `loopid build` writes, run under Unicorn with a stand-in firmware.
+
+    with compiled_for("armv6m") as machine:
+        est = uloopid.RLS(4)  # the device's own classes, on that architecture's machine code
+
+Any access outside an array, a clobbered register or a deep stack raises `Fault`.
+"""
+
+from array import array
+from contextlib import contextmanager
+from functools import cache
+from unittest.mock import patch
+
+from loopid_tools.build import build_package
+from support.emulator.cores import Fault
+from support.emulator.machine import Machine
+from uloopid import _backend
+
+__all__ = ["Fault", "Machine", "built", "compiled_for"]
+
+built = cache(build_package)
+
+
+@contextmanager
+def compiled_for(arch):
+    machine = Machine(arch)
+    with patch.multiple(
+        _backend,
+        kernels=cache(lambda family: machine.load(built(arch)[f"uloopid/native_{family}.mpy"])),
+        floats=lambda size: array("f", bytes(4 * size)),
+        ints=lambda size: array("i", bytes(4 * size)),
+    ):
+        yield machine
+    machine.check_conventions()

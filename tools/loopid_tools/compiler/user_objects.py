@@ -1,0 +1,138 @@
+"""How a kernel reads and writes the user's numbers and sequences.
+
+The firmware turns objects into floats and back, always through memory, so neither its float
+calling convention nor its way of boxing floats matters here.
+"""
+
+from functools import cached_property
+
+from llvmlite import ir
+
+from loopid_tools.compiler import abi
+from loopid_tools.compiler.abi import Firmware
+from loopid_tools.compiler.kinds import I32
+from loopid_tools.compiler.words import FLOAT_TYPECODE, Frame, Words, new_function
+
+
+class UserObjects:
+    """Makes each helper when a kernel first needs it."""
+
+    def __init__(self, module: ir.Module, word: ir.IntType) -> None:
+        self.module = module
+        self.word = word
+        self._frame = word.as_pointer()
+
+    def _helper(self, name: str, result: ir.Type, *parameters: ir.Type) -> Words:
+        function = new_function(self.module, f"user.{name}", result, list(parameters))
+        function.attributes.add("noinline")
+        return Words(function, self.word)
+
+    @cached_property
+    def _check_state(self) -> ir.Function:
+        """Follows whatever may run the user's code: TypeError if that has moved a state array."""
+        build = self._helper("check_state", ir.VoidType(), self._frame)
+        (frame,) = build.function.args
+        cursor = build.alloca(self._frame)
+        build.store(build.address(frame, Frame.STATE), cursor)
+        loop = build.append_basic_block()
+        build.branch(loop)
+        build.position_at_end(loop)
+        pair = build.load(cursor)
+        array = build.field(pair, 0)
+        with build.if_then(build.equal(array, 0)):
+            build.ret_void()
+        with build.if_then(build.equal(build.field(array, abi.ARRAY_ITEMS), build.field(pair, 1))):
+            build.store(build.address(pair, 2), cursor)
+            build.branch(loop)
+        build.refuse(build.field(frame, Frame.CONTEXT))
+        return build.function
+
+    @cached_property
+    def unbox(self) -> ir.Function:
+        """(frame, sample) -> the bits of its float32."""
+        build = self._helper("unbox", I32, self._frame, self.word)
+        frame, sample = build.function.args
+        bits = build.alloca(I32)
+        context = build.field(frame, Frame.CONTEXT)
+        build.firmware(context, Firmware.BINARY_SET_VAL_ARRAY, FLOAT_TYPECODE, bits, 0, sample)
+        with (
+            build.if_then(build.is_pointer(sample)),
+            build.if_then(build.not_(build.is_a(context, sample, "float"))),
+        ):
+            build.call(self._check_state, [frame])
+        build.ret(build.load(bits))
+        return build.function
+
+    @cached_property
+    def _subscript(self) -> ir.Function:
+        """(frame, sequence, index, value): the firmware's own `[]`, for any kind of sequence."""
+        build = self._helper("subscript", self.word, self._frame, self.word, I32, self.word)
+        frame, sequence, index, value = build.function.args
+        context = build.field(frame, Frame.CONTEXT)
+        boxed = build.firmware(context, Firmware.NATIVE_TO_OBJ, index, abi.NATIVE_INT)
+        result = build.firmware(context, Firmware.OBJ_SUBSCR, sequence, boxed, value)
+        build.call(self._check_state, [frame])
+        build.ret(result)
+        return build.function
+
+    @cached_property
+    def read(self) -> ir.Function:
+        """(frame, samples, index) -> bits. Lengths are read anew each time, as they may change."""
+        build = self._helper("read", I32, self._frame, self.word, I32)
+        frame, samples, index = build.function.args
+        context = build.field(frame, Frame.CONTEXT)
+
+        def give(sample: ir.Value) -> None:
+            build.ret(build.call(self.unbox, [frame, sample]))
+
+        with build.if_then(build.is_pointer(samples)):
+            with (
+                build.if_then(build.is_a(context, samples, "list")),
+                build.if_within(index, samples, abi.LIST_LENGTH),
+            ):
+                give(build.field(build.field(samples, abi.LIST_ITEMS), index))
+            with (
+                build.if_then(build.is_a(context, samples, "tuple")),
+                build.if_within(index, samples, abi.TUPLE_LENGTH),
+            ):
+                give(build.field(build.address(samples, abi.TUPLE_ITEMS), index))
+        with build.if_float_element(context, samples, index) as element:
+            build.ret(build.load(element))
+        give(build.call(self._subscript, [frame, samples, index, self.word(abi.SUBSCR_LOAD)]))
+        return build.function
+
+    @cached_property
+    def write(self) -> ir.Function:
+        """(frame, buffer, index, bits). Only an array('f') takes a float without allocating."""
+        build = self._helper("write", ir.VoidType(), self._frame, self.word, I32, I32)
+        frame, buffer, index, bits = build.function.args
+        memory = build.alloca(I32)
+        context = build.field(frame, Frame.CONTEXT)
+        with build.if_float_element(context, buffer, index) as element:
+            build.store(bits, element)
+            build.ret_void()
+        build.store(bits, memory)
+        boxed = build.firmware(context, Firmware.BINARY_GET_VAL_ARRAY, FLOAT_TYPECODE, memory, 0)
+        build.call(self._subscript, [frame, buffer, index, boxed])
+        build.ret_void()
+        return build.function
+
+    @cached_property
+    def length(self) -> ir.Function:
+        """(frame, sequence) -> its len."""
+        build = self._helper("length", I32, self._frame, self.word)
+        frame, sequence = build.function.args
+        argument = build.alloca(self.word)
+        context = build.field(frame, Frame.CONTEXT)
+        fields = {"list": abi.LIST_LENGTH, "array": abi.ARRAY_LENGTH, "tuple": abi.TUPLE_LENGTH}
+        with build.if_then(build.is_pointer(sequence)):
+            for name, field in fields.items():
+                with build.if_then(build.is_a(context, sequence, name)):
+                    build.ret(build.trunc(build.field(sequence, field), I32))
+        build.store(sequence, argument)
+        builtin = build.known(context, "len")
+        boxed = build.firmware(context, Firmware.CALL_FUNCTION_N_KW, builtin, 1, argument)
+        length = build.firmware(context, Firmware.NATIVE_FROM_OBJ, boxed, abi.NATIVE_INT)
+        build.call(self._check_state, [frame])
+        build.ret(build.trunc(length, I32))
+        return build.function
