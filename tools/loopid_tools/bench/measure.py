@@ -105,7 +105,6 @@ def _setup(case: Case) -> str:
 
 
 def _restart(board: Board, mount: bool) -> None:
-    board._transport.serial, board._transport.mounted = board._link, False
     board.take_control()
     if mount:
         mount_package(board)

@@ -112,7 +112,9 @@ def middle(times: "list[int]") -> float:
 def measure(clock: "Any", subject: "Any", signals: "Any", warm_up: int) -> "tuple":
     """(median, mean, worst, bytes a call). The worst covers the warm-up too."""
     # Made first and sorted in place: an estimator on lists leaves the heap in small pieces.
-    rows, times, period_times = signals(subject), [0] * CALLS, [0] * PERIOD
+    gc.collect()
+    times, period_times = [0] * CALLS, [0] * PERIOD
+    rows = signals(subject)
     tune(subject, rows)
     time_calls(clock, None, rows, times, CALLS)
     reading_the_clock = middle(times)
