@@ -113,11 +113,13 @@ def quiet_spell(
     random = RandomState(seed)
     total, quiet = before + rows + after, slice(before, before + rows)
     u, noise = signs(random, total), NOISE * random.randn(total)
-    u[quiet] = {"zeros": 0.0, "sine": np.sin(0.3 * np.arange(rows))}.get(spell, QUIET_INPUT)
+    level = 0.0 if spell == "zeros" else QUIET_INPUT
+    u[quiet] = np.sin(0.3 * np.arange(rows)) if spell == "sine" else level
     if spell in ("noiseless", "zeros"):
         noise[quiet] = 0.0
 
-    inputs, states, y = u.tolist(), [], noise.tolist()
+    inputs, y = u.tolist(), noise.tolist()
+    states: list[float] = []
     integral = 0.0
     for t in range(total):
         a, b = plants[t >= quiet.stop]

@@ -1,0 +1,116 @@
+"""Builds one vector: rows to feed, and what the host says that a board must answer."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loopid_golden.runner import DO, END, FLAGS, RESUME, flat
+
+from . import blocks, host_target, limits
+from .scenarios import Array
+
+UPDATE = 1 << FLAGS.index("update")
+
+
+class Vector:
+    """`rows` holds an array for each argument of `update`; the rest make the class `name`.
+
+    Vector(scenarios.regression(50, 3), "RLS", 3).check("m.theta", 2e-6, every=10).encode()
+    """
+
+    def __init__(self, rows: Sequence[Array], name: str, *args: Any, **settings: Any) -> None:
+        self.host = getattr(host_target, name)(tuple(rows), *args, **settings)
+        arguments = [*map(repr, args), *(f"{key}={value!r}" for key, value in settings.items())]
+        self._opening = [blocks.start_block(name, ",".join(arguments).replace(" ", ""))]
+        self._in_double = limits.IN_DOUBLE_WITH_FLOOR if self.host.floored else limits.IN_DOUBLE
+        self._table = np.column_stack(rows)
+        self._lengths = [0 if argument.ndim == 1 else argument.shape[1] for argument in rows]
+        self._after: dict[int, list[bytes]] = defaultdict(list)
+        self._checked = np.full(len(self._table), UPDATE)
+        self._flags = UPDATE * self.host.accepted
+        self._settled = np.ones(len(self._table), bool)
+        self._holding = np.zeros(len(self._table), bool)
+        if isinstance(self.host, host_target.Model):
+            self._expect_model_flags()
+
+    def check(
+        self,
+        expression: str,
+        limit: float,
+        at: Iterable[int] = (),
+        every: int = 0,
+        start: int = 0,
+        scale: float | None = None,
+        anywhere: bool = False,
+    ) -> Self:
+        """Compare an expression in `m` after the rows `at`, or after every so many, the last too.
+
+        The error is relative to `scale`, by default the size of the host's answer. Rows that do
+        not determine the parameters are left out, as are those where a flag may differ, unless
+        the answer is the same `anywhere`.
+        """
+        made = 0
+        for row in range(len(self._table) - 1, start - 1, -every) if every else at:
+            self.host.row = row
+            if not (anywhere or (self.host.determined and self._settled[row])):
+                continue
+            expected = np.array(flat(eval(expression, {"m": self.host})))
+            allowed = max(limit, limits.DRIFT) if limit and self._holding[row] else limit
+            size = scale or float(np.linalg.norm(expected)) or 1.0
+            both = (allowed, allowed * self._in_double)
+            self._after[row].append(blocks.check_block(expression, expected, size, both))
+            made += 1
+        if not made:
+            raise ValueError(f"no row determines {expression}")
+        return self
+
+    def counters(self) -> Self:
+        """Compare the counts of accepted and refused rows at the end."""
+        return self.check("m.count,m.rejected", limits.EXACT, at=[len(self._table) - 1])
+
+    def resume(self, row: int) -> Self:
+        """After `row`, run a twin restored from the saved state, which must match bit for bit."""
+        self._after[row].append(blocks.block(RESUME))
+        return self
+
+    def false_start(self, rows: int) -> Self:
+        """Feed the first `rows`, and reset, before it all begins."""
+        self._opening += [*self._rows(0, rows), blocks.block(DO, blocks.text("m.reset()"))]
+        return self
+
+    def encode(self) -> bytes:
+        parts = list(self._opening)
+        stops = sorted({0, len(self._table), *(row + 1 for row in self._after)})
+        for start, stop in itertools.pairwise(stops):
+            parts += [*self._rows(start, stop), *self._after.get(stop - 1, ())]
+        return b"".join([*parts, blocks.block(END)])
+
+    def _expect_model_flags(self) -> None:
+        slack = limits.FLAG_SLACK * self.host.decimate
+        self._holding = self.host.run.holding
+        for name in FLAGS[1:]:
+            flag, bit = getattr(self.host.run, name), 1 << FLAGS.index(name)
+            settled = _far_from_a_change(flag, slack)
+            self._checked |= bit * settled
+            self._flags |= bit * (flag & settled)
+            self._settled &= settled
+
+    def _rows(self, start: int, stop: int) -> Iterator[bytes]:
+        flags = zip(
+            self._checked[start:stop].tolist(), self._flags[start:stop].tolist(), strict=True
+        )
+        for (checked, values), run in itertools.groupby(flags):
+            stop = start + len(list(run))
+            yield from blocks.row_blocks(self._table[start:stop], self._lengths, checked, values)
+            start = stop
+
+
+def _far_from_a_change(flag: NDArray[np.bool_], slack: int) -> NDArray[np.bool_]:
+    far = np.ones(len(flag), bool)
+    for row in np.flatnonzero(np.diff(flag)) + 1:
+        far[max(row - slack, 0) : row + slack] = False
+    return far
