@@ -1,0 +1,47 @@
+"""Runs vectors on a target, and prints each one's worst error beside its limit."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import loopid_golden
+from loopid_tools.board import Board
+from loopid_tools.verify.targets import BoardTarget, LocalTarget, Target
+
+# These cases need more heap than the smallest boards have, which says nothing of their results.
+LARGE = "_large"
+
+
+def verify_board(board: Board) -> bool:
+    """Whether the package that is installed or mounted on a board passes the golden vectors."""
+    return report(BoardTarget(board), golden_vectors())
+
+
+def verify_here(single: bool = True) -> bool:
+    """The same under CPython: in true float32, as most boards compute, or else in double."""
+    return report(LocalTarget(single), golden_vectors())
+
+
+def golden_vectors() -> dict[str, bytes]:
+    return {name: Path(loopid_golden.path(name)).read_bytes() for name in loopid_golden.names()}
+
+
+def report(target: Target, vectors: Mapping[str, bytes]) -> bool:
+    width = max(map(len, vectors))
+    print(target.description)
+    print(f"{'case':{width}}  {'rows':>6}  {'error':>7}  {'limit':>7}", flush=True)
+    failed, left_out = [], 0
+    for name, vector in vectors.items():
+        rows, error, limit, fault = target.run(vector)
+        verdict = "ok"
+        if name.endswith(LARGE) and "MemoryError" in fault:
+            verdict, left_out = "not run: it needs a larger heap", left_out + 1
+        elif fault:
+            verdict = f"FAILED {fault}"
+            failed.append(name)
+        figures = f"{error:7.1e}  {limit:7.1e}" if limit else f"{'-':>7}  {'-':>7}"
+        print(f"{name:{width}}  {rows:6}  {figures}  {verdict}", flush=True)
+
+    summary = f"{len(vectors) - len(failed) - left_out} of {len(vectors)} passed"
+    summary += f", {len(failed)} FAILED" if failed else ""
+    print(summary + (f", {left_out} not run" if left_out else ""))
+    return not failed
