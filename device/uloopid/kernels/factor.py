@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # A pivot this far below its column's energy is rounding error. The ratio has no units.
 RESOLUTION = 1e-12
+# A pivot under this has seen no data: merging empty factors leaves a few times TINY.
+EMPTY = 1e-28
 
 
 def add_row(f: "Floats", k: "Ints", at: int, first: int, w: float) -> float:

@@ -5,7 +5,7 @@ the model publishes only while the inputs explain the outputs far above the nois
 """
 
 from uloopid.kernels.block import copy
-from uloopid.kernels.factor import row_product
+from uloopid.kernels.factor import EMPTY, row_product
 from uloopid.kernels.layout import (
     COUNT,
     CURSOR,
@@ -61,7 +61,7 @@ PATIENCE = 5  # good rows running, for each parameter
 
 
 def conclude(g: "Floats", c: "Ints", f: "Floats", k: "Ints", accepted: bool) -> bool:
-    """Finish a tick whose row went to the estimator."""
+    """Finish a tick whose row went to the estimator, with its a posteriori errors in place of y."""
     if not accepted:
         c[GRACE] = 0
         return finish(c, False)
@@ -73,7 +73,7 @@ def conclude(g: "Floats", c: "Ints", f: "Floats", k: "Ints", accepted: bool) -> 
         c[STREAK] += 1
 
     if c[STREAK] >= PATIENCE * c[N]:
-        raise_standard(g, c)
+        raise_standard(g, c, f[ROWS])
         c[STATUS] = LIVE
     elif c[STATUS] != PROVISIONAL:
         c[STATUS] = HOLDING
@@ -91,7 +91,7 @@ def weigh_errors(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> None:
     for output in range(outputs):
         channel = c[INPUTS] + output
         y = g[newest(c, channel, c[CURSOR])]
-        after = residual(g, ROW, n, output, f, k[PARAMETERS_AT])
+        after = f[ROW + n + output]
         # The first rows fit exactly, and their rounding errors would pass for a signal.
         if k[COUNT] > PATIENCE * n or k[COUNT + 1] > 0:
             g[newest(c, channel + outputs, c[CURSOR])] = after
@@ -120,7 +120,7 @@ def weigh_inputs(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> bool:
         for i in range(c[c[GROUPS_AT] + group + 1] - 1, c[c[GROUPS_AT] + group] - 1, -1):
             at -= k[WIDTH] - i
             d = f[at]
-            if not d > EXCITED * f[k[ENERGY_AT] + i]:
+            if not (d > EMPTY and d > EXCITED * f[k[ENERGY_AT] + i]):
                 excited = False
             for output in range(outputs):
                 theta = k[PARAMETERS_AT] + output * n + i
@@ -138,6 +138,7 @@ def trustworthy(g: "Floats", c: "Ints", f: "Floats") -> bool:
     rows = f[ROWS]
     good = True
     outdated = False
+    discount = 1.0
     first = c[SUMS_AT] + SUMS * c[OUTPUTS]
     for at in range(c[SUMS_AT], first, SUMS):
         r = g[at + R]
@@ -150,23 +151,29 @@ def trustworthy(g: "Floats", c: "Ints", f: "Floats") -> bool:
         usual = max(r, min(g[at + NOISE] * rows, COLOURED * r))
         if g[at + R_PUBLISHED] - usual > OUTDATED * min(usual, explained):
             outdated = True
+            discount = max(discount, usual / r)
 
     total = 0.0
     for at in range(first, first + 2 * c[INPUTS], 2):
         best = g[at + 1]
-        needed = min(USABLE * best, STRONG * rows) if outdated else COMPARABLE * best
+        needed = COMPARABLE * best
+        if outdated:
+            needed = min(needed, discount * min(USABLE * best, STRONG * rows))
         if best > SIGNIFICANT and g[at] < needed:
             good = False
         total += g[at]
     return good and total > SIGNIFICANT
 
 
-def raise_standard(g: "Floats", c: "Ints") -> None:
-    """F_best rises with F, and falls to it only when an outdated model had to be replaced."""
+def raise_standard(g: "Floats", c: "Ints", rows: float) -> None:
+    """F_best rises with F, too slowly to keep a lucky peak. It falls only for an outdated model."""
     first = c[SUMS_AT] + SUMS * c[OUTPUTS]
     for at in range(first, first + 2 * c[INPUTS], 2):
-        if g[at] > g[at + 1] or g[at] < COMPARABLE * g[at + 1]:
+        best = g[at + 1]
+        if best == 0.0 or g[at] < COMPARABLE * best:
             g[at + 1] = g[at]
+        elif g[at] > best:
+            g[at + 1] = best + 2.0 * (g[at] - best) / rows
 
 
 def publish(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> None:

@@ -18,7 +18,7 @@ from uloopid.kernels.layout import (
     WEIGHT,
     N,
 )
-from uloopid.kernels.rows import HUGE, TINY, begin, bounded, finish, load_row, read
+from uloopid.kernels.rows import HUGE, begin, bounded, finish, load_row, read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def update(f: "Floats", k: "Ints", x: "Samples", y: "Signal", weight: "Sample") 
 
 
 def absorb(f: "Floats", k: "Ints") -> bool:
+    """Learn from the row at hand, and leave its weighted a posteriori errors in place of y."""
     if not begin(f, k):
         return False
     n = k[N]
@@ -43,8 +44,11 @@ def absorb(f: "Floats", k: "Ints") -> bool:
     energies = k[ENERGY_AT]
     for i in range(n):
         x = f[ROW + i]
-        energy = lam * f[energies + i] + w * x * x
-        f[energies + i] = energy if energy > TINY else 0.0
+        energy = f[energies + i]
+        # A column that is exactly zero keeps its scale, or rounding errors would pass for data.
+        if x != 0.0:
+            energy = lam * energy + w * x * x
+            f[energies + i] = energy
         d = lam * f[at]
         floor = RESOLUTION * energy
         f[at] = d if d > floor else floor
@@ -81,5 +85,7 @@ def absorb(f: "Floats", k: "Ints") -> bool:
             f[theta + carries] = (new - old) - step
             f[theta] = new
             theta += 1
-        f[squares + output] = bounded(lam * f[squares + output] + w * e * e)
+        after = w * e
+        f[ROW + n + output] = after
+        f[squares + output] = bounded(lam * f[squares + output] + after * e)
     return finish(k, True)

@@ -1,9 +1,9 @@
 """Parameters from a factor that carries the outputs as its last columns, z: U theta = z."""
 
 from uloopid.kernels.block import clear
-from uloopid.kernels.factor import RESOLUTION, row_product
+from uloopid.kernels.factor import EMPTY, RESOLUTION, row_product
 from uloopid.kernels.layout import ENERGY_AT, FACTOR_AT, PARAMETERS_AT, WIDTH, N
-from uloopid.kernels.rows import HUGE, TINY
+from uloopid.kernels.rows import HUGE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,8 +30,7 @@ def solve(f: "Floats", k: "Ints") -> None:
     for i in range(n - 1, -1, -1):
         at -= width - i
         d = f[at]
-        # Merging empty factors leaves a few times TINY in a pivot.
-        if d > 100.0 * TINY and d > RESOLUTION * f[energies + i]:
+        if d > EMPTY and d > RESOLUTION * f[energies + i]:
             theta = k[PARAMETERS_AT] + i
             for z in range(at + n - i, at + width - i):
                 value = row_product(f, at, theta, n - 1 - i, f[z])

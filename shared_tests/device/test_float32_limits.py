@@ -1,0 +1,128 @@
+"""The limits of docs/numerics.md in float32. `make soak` runs them at full length; -s prints them."""
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+import loopid
+from loopid_tools.golden import scenarios
+from loopid_tools.golden.scenarios import Record, lagged
+from support.long_run import long_run
+
+
+def lengths(short, full):
+    return pytest.mark.parametrize("rows", [short, pytest.param(full, marks=pytest.mark.long)])
+
+
+def within(limit, found, exact):
+    worst = np.max(np.linalg.norm(found - exact, axis=-1) / np.linalg.norm(exact, axis=-1))
+    print(f" {worst:.1e} of {limit:.0e}")
+    assert worst <= limit
+
+
+def rls(rows, forgetting):
+    found = long_run(f"RLS({rows.x.shape[1]}, {forgetting})", rows)[0]
+    return found, loopid.rls(*rows, forgetting).theta
+
+
+def window(rows, length):
+    found = long_run(f"FixedMemoryLS({rows.x.shape[1]}, {length})", rows)[0]
+    return found, loopid.fixed_memory(*rows, length).theta
+
+
+def centred(record):
+    return Record(*(signal - scenarios.ADC_LEVEL for signal in record))
+
+
+def excited(rows, n):
+    return lagged(scenarios.excited(rows), 2, n - 2)
+
+
+@lengths(20_000, 1_000_000)
+@pytest.mark.parametrize("n", [4, 16])
+def test_rls_excited(rows, n):
+    found, exact = rls(excited(rows, n), 0.99)
+    within(5e-6, found[50:], exact[50:])
+
+
+@lengths(200_000, 10_000_000)
+def test_rls_without_forgetting(rows):
+    found, exact = rls(excited(rows, 4), 1.0)
+    within(2e-6, found[50:], exact[50:])
+
+
+@pytest.mark.parametrize(("shift", "limit"), [(Record._make, 1e-2), (centred, 1e-3)])
+def test_rls_on_adc_counts(shift, limit):
+    found, exact = rls(lagged(shift(scenarios.adc_counts(30_000)), constant=True), 0.999)
+    within(limit, found[1000:, 1:], exact[1000:, 1:])
+
+
+@pytest.mark.parametrize("factor", [1e-4, 1e4])
+def test_rls_in_other_units(factor):
+    found, exact = rls(lagged(scenarios.scaled(5000, factor)), 0.99)
+    within(1e-6, found[50:], exact[50:])
+
+
+@lengths(20_000, 1_000_000)
+@pytest.mark.parametrize("spell", ["noiseless", "zeros", "constant"])
+def test_rls_outlasts_a_lack_of_excitation(rows, spell):
+    found, exact = rls(lagged(scenarios.quiet_spell(spell, rows, after=2000)), 0.99)
+    assert np.isfinite(found).all()
+    within(5e-6, found[-500:], exact[-500:])
+
+
+@lengths(20_000, 1_000_000)
+@pytest.mark.parametrize(("n", "limit"), [(4, 1e-5), (16, 3e-5)])
+def test_window_excited(rows, n, limit):
+    found, exact = window(excited(rows, n), 50)
+    within(limit, found[50:], exact[50:])
+
+
+@pytest.mark.parametrize("factor", [1e4, 1e6])
+def test_window_with_an_outlier(factor):
+    found, exact = window(lagged(scenarios.outlier(1000, factor, 300)), 50)
+    within(1e-5, found[50:], exact[50:])
+
+
+@pytest.mark.parametrize("spell", scenarios.SPELLS)
+def test_window_after_a_quiet_spell(spell):
+    rows = lagged(scenarios.quiet_spell(spell, 3000))
+    found, exact = window(rows, 50)
+    determined = np.linalg.cond(sliding_window_view(rows.x, 50, axis=0)) < 1e3
+    determined[:3450] = False
+    within(3e-4, found[49:][determined], exact[49:][determined])
+
+
+def test_window_on_adc_counts():
+    found, exact = window(lagged(centred(scenarios.adc_counts(30_000)), constant=True), 1000)
+    within(2e-3, found[1000:, 1:], exact[1000:, 1:])
+
+
+@pytest.mark.parametrize(("setting", "limit"), [("forgetting=0.999", 1e-3), ("window=1000", 2e-3)])
+def test_arx_on_raw_adc_counts(setting, limit):
+    record = scenarios.adc_counts(30_000)
+    found, _, holding = long_run(f"ARX(2, 2, {setting})", record)
+    rows = lagged(centred(record), constant=True)
+    exact = (
+        loopid.rls(*rows, 0.999) if "0.9" in setting else loopid.fixed_memory(*rows, 1000)
+    ).theta
+    live = ~holding[1002:]
+    assert live.mean() > 0.5
+    within(limit, found[1002:, :4][live], exact[1000:, 1:][live])
+
+
+@pytest.mark.parametrize("seeds", [1, pytest.param(4, marks=pytest.mark.long)])
+@pytest.mark.parametrize("setting", ["forgetting=0.99", "window=150"])
+@pytest.mark.parametrize("spell", scenarios.SPELLS)
+def test_the_model_is_kept_through_a_quiet_spell(spell, setting, seeds):
+    end = 500 + 50_000
+    for seed in range(seeds):
+        record = scenarios.quiet_spell(spell, 50_000, seed=seed)
+        found, ready, holding = long_run(f"ARX(2, 2, {setting})", record)
+        found, after = found[:, :4], np.concatenate(scenarios.PLANT_B)
+        assert ready[499:].all() and holding[1000:end].all() and not holding[[499, -1]].any()
+        within(0.03, found[500:end], found[499])
+        off = np.linalg.norm(found[end:] - after, axis=1) / np.linalg.norm(after)
+        print(f" follows in {np.argmax(off < 0.02)} rows")
+        assert off[:600].min() < 0.02 and off[600:].max() < 0.04
+        assert off.max() < 1.1 * off[0], "a burst on resumption"
