@@ -167,7 +167,7 @@ class SelfTuningPID(Controller):
     def _work(self) -> None:
         next(self._pulses)
         if self.gains and not self._fit:
-            self._f[SWING_BAND] = 4 * noise(self._f)
+            self._f[SWING_BAND] = 8 * noise(self._f)
         try:
             for _ in range(self._pieces):
                 if next(self._design):
@@ -188,7 +188,7 @@ class SelfTuningPID(Controller):
         if not self._fit:
             f[ERROR_SMOOTHING] = 0.5
             f[SWING_BAND] = 1e30
-        experiment = Experiment(f, k, self._kernels, patience)
+        experiment = Experiment(f, k, self._kernels, patience, self._fit and self._fit.model)
         self._identification = Identification(f, k, self._regression, experiment)
         self._pulses: Any = experiment.run()
         self._design: Any = self._identification.run(self._strikes)
@@ -221,7 +221,7 @@ class SelfTuningPID(Controller):
         self._fit = fit
         self.margin = search.margin
         u = f[OUTPUT]
-        self._start_from(thresholds.holding_output(fit, float(f[LEVEL])))
+        self._start_from(fit.model.holding_output(float(f[LEVEL])))
         f[OUTPUT] = u
         kp, ki, kd = search.gains
         self._use((kp, ki / self.dt, kd * self.dt), search.weight)

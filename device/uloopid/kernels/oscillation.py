@@ -5,10 +5,11 @@ from uloopid.kernels.tuner_layout import (
     ERROR,
     ERROR_SMOOTHING,
     EVENT,
-    LAST_PEAK,
+    EXTREME,
+    LAST_EXTREME,
+    LAST_SIZE,
     LAST_SWING_TICKS,
     OSCILLATING,
-    PEAK,
     SIDE,
     SWING_BAND,
     SWING_SETPOINT,
@@ -31,29 +32,30 @@ def follow_swings(f: "Floats", k: "Ints") -> None:
     f[ERROR] = error
     if k[SWING_TICKS] < LONGEST:
         k[SWING_TICKS] += 1
-    if k[SIDE] != 0:
-        error = -error
-    if error > f[PEAK]:
-        f[PEAK] = error
-    elif -error > f[SWING_BAND]:
+    # From crest to trough, since against a limit the error need not change sign.
+    retreat = error - f[EXTREME] if k[SIDE] != 0 else f[EXTREME] - error
+    if retreat < 0.0:
+        f[EXTREME] = error
+    elif retreat > f[SWING_BAND]:
         end_swing(f, k)
 
 
 def end_swing(f: "Floats", k: "Ints") -> None:
     # Against a limit the halves of a period differ, so a swing is compared with its own side's.
     side = k[SIDE]
-    peak = f[PEAK]
+    size = abs(f[EXTREME] - f[LAST_EXTREME])
     ticks = k[SWING_TICKS]
     last = k[LAST_SWING_TICKS + side]
     # A swing that the set-point made is no evidence either way.
-    if abs(f[LAST_SETPOINT] - f[SWING_SETPOINT]) < 0.5 * peak:
+    if abs(f[LAST_SETPOINT] - f[SWING_SETPOINT]) < 0.25 * size:
         regular = abs(ticks - last) <= (last >> 2) + 2
-        k[SWINGS] = k[SWINGS] + 1 if regular and peak > SUSTAINED * f[LAST_PEAK + side] else 0
+        k[SWINGS] = k[SWINGS] + 1 if regular and size > SUSTAINED * f[LAST_SIZE + side] else 0
         if k[SWINGS] >= ENOUGH_SWINGS:
             k[SWINGS] = 0
             k[EVENT] = OSCILLATING
-    f[LAST_PEAK + side] = peak
-    f[PEAK] = 0.0
+    f[LAST_SIZE + side] = size
+    f[LAST_EXTREME] = f[EXTREME]
+    f[EXTREME] = f[ERROR]
     f[SWING_SETPOINT] = f[LAST_SETPOINT]
     k[LAST_SWING_TICKS + side] = ticks
     k[SWING_TICKS] = 0

@@ -16,40 +16,44 @@ SWING_BAND = 24  # a smaller oscillation is no event
 TOLERANCE = 25  # the factor by which the plant's gain may differ from the model's
 DEPTH = 26  # the size of a probe, in u
 FLOOR = 27  # the rms by which a good model may miss a block
+LEAST_RESPONSE = 28  # the rms below which a response may be the sensor's own doing
 
 # f: what is known of the sensor.
-LEVEL = 28  # y, smoothed
-PREVIOUS = 29
-CHANGE = 30
-MEAN_CHANGE = 31
-ROUGHNESS = 32  # the mean size of y's second difference
-QUANTUM = 33  # the smallest change seen
+LEVEL = 29  # y, smoothed
+PREVIOUS = 30
+CHANGE = 31
+MEAN_CHANGE = 32
+ROUGHNESS = 33  # the mean size of y's second difference
+QUANTUM = 34  # the smallest change seen
 
 # f: the block under way, less the origins.
-U_ORIGIN = 34
-Y_ORIGIN = 35
-U_SUM = 36
-Y_SUM = 37
+U_ORIGIN = 35
+Y_ORIGIN = 36
+U_SUM = 37
+Y_SUM = 38
 
 # f: the watch on a closed loop.
-ERROR = 38  # smoothed
-PEAK = 39
-LAST_PEAK = 40  # one for each side
-SWING_SETPOINT = 42
-WINDOW_SETPOINT = 43
-U_START = 44
-Y_START = 45
-STRETCH_U = 46
-STRETCH_Y = 47
-LAST_STRETCH_Y = 48
-BIAS = 49  # the u that would hold y at its origin, as last confirmed
-NEW_BIAS = 50
-RATIO = 51  # the plant's gain over the model's, in the last window
-RING = 52  # the last RING_SIZE blocks of u
+ERROR = 39  # smoothed
+EXTREME = 40
+LAST_EXTREME = 41
+LAST_SIZE = 42  # one for each side
+SWING_SETPOINT = 44
+WINDOW_SETPOINT = 45
+U_START = 46
+Y_START = 47
+STRETCH_U = 48
+STRETCH_Y = 49
+LAST_STRETCH_Y = 50
+BIAS = 51  # the u that would hold y at its origin, as last confirmed
+NEW_BIAS = 52
+RATIO = 53  # the plant's gain over the model's, in the last window
+MEAN_RATIO = 54  # less 1, over the last few windows
+FALSE_ALARMS = 55
+RING = 56  # the last RING_SIZE blocks of u
 RING_SIZE = 16
 
 # f: for each block of the experiment, the mean u, the mean y and the share of usable readings.
-RECORD = 68
+RECORD = 72
 CAPACITY = 120
 
 # k: set by the tuner.
@@ -66,7 +70,7 @@ TICKS = 9  # in this block
 USABLE = 10
 BLOCKS = 11  # in the record
 DROPPED = 12  # from the front of the record
-SIDE = 13  # 1 while the error swings negative
+SIDE = 13  # 1 while the error falls
 SWING_TICKS = 14
 LAST_SWING_TICKS = 15  # one for each side
 SWINGS = 17

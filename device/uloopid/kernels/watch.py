@@ -1,11 +1,11 @@
 """Holding a tuned loop against its model, block by block.
 
 In each window a regression measures the plant's gain as a ratio to the model's, whatever the load
-and the initial state. Feedback on a changing load can only pull that ratio down, so a low ratio
-counts only where the set-point or a probe did the moving.
+and the initial state. A load that changes within the window can mislead it, so a wrong ratio only
+earns a probe: a short pulse on the output, whose window is believed.
 
-A probe is a short pulse on the output. It follows a stall: the drive has moved far, the model
-cannot say why, and the error is no smaller. A heavy load answers the pulse; a lost sensor does not.
+A probe also follows a stall: the drive has moved far, the model cannot say why, and the error is no
+smaller. A heavy load answers the pulse; a lost sensor does not.
 """
 
 from uloopid.kernels.layout import FACTOR_AT
@@ -22,10 +22,13 @@ from uloopid.kernels.tuner_layout import (
     ERROR,
     EVENT,
     EVERYTHING,
+    FALSE_ALARMS,
     FLOOR,
     LAST_STRETCH_Y,
+    LEAST_RESPONSE,
     LEFT,
     LINEAR_COLUMNS,
+    MEAN_RATIO,
     MISFITS,
     NEW_BIAS,
     NO_RESPONSE,
@@ -73,9 +76,10 @@ ABOVE = 2
 AT_LIMIT = 0.05
 ONE_SIDED = 0.2
 REGULATED = 0.35
+SHIFTED = 0.03  # of the span: more than noise moves the holding output
 
 DEAD = 0.12  # a ratio under this is no response
-PIVOT = 12  # of the input's column, in a factor of four columns and the output
+MODEL_ERROR = 0.0005  # the share of y's movement that a slightly wrong lag may pass off as gain
 
 
 def note_tick(f: "Floats", k: "Ints") -> None:
@@ -170,43 +174,55 @@ def probe(f: "Floats") -> float:
 
 
 def judge_window(f: "Floats", k: "Ints", g: "Floats", j: "Ints", probed: bool) -> None:
-    if g[WEIGHTS] < 16.0:
+    rows = g[WEIGHTS]
+    if rows < 16.0:
         return
-    at = j[FACTOR_AT] + PIVOT
-    ratio = g[at + 1] / g[B]
-    # Sums of squares: what the model's input term would explain, and the misfit of one block.
+    # Sums of squares, from the factor's rows: all of y's movement, and the part that only the
+    # model's input term can explain.
+    movement = 0.0
+    at = j[FACTOR_AT]
+    for length in range(LINEAR_COLUMNS, 1, -1):
+        at += length + 1
+        movement += g[at] * g[at + length - 1] * g[at + length - 1]
     expected = g[at] * g[B] * g[B]
-    misfit = g[SQUARES] / (g[WEIGHTS] - 4.0)
-    floor = f[FLOOR] * f[FLOOR]
-    variance = max(misfit, floor) / max(expected, 1e-6 * floor)
-    clean = misfit < 2.0 * floor or g[SQUARES] < 0.05 * expected * ratio * ratio
+    ratio = g[at + 1] / g[B]
     f[RATIO] = ratio
-    commanded = probed or k[STEPPED] != 0
-
+    misfit = g[SQUARES] / (rows - 4.0)
+    floor = f[FLOOR] * f[FLOOR]
+    variance = (max(misfit, floor) + MODEL_ERROR * movement) / max(expected, 1e-6 * floor)
     alive = beyond(ratio - DEAD, 9.0 * variance)
+    higher = beyond(ratio - f[TOLERANCE], 4.0 * variance)
+    lower = beyond(1.0 / f[TOLERANCE] - ratio, 4.0 * variance)
+    shift = abs(f[NEW_BIAS] - f[BIAS]) / (f[HIGH] - f[LOW])
     if alive:
         f[BIAS] = f[NEW_BIAS]
-    elif probed:
+    if variance < 1.0 + ratio * ratio:
+        f[MEAN_RATIO] += 0.25 * (max(-1.0, min(ratio - 1.0, 5.0)) - f[MEAN_RATIO])
+    # At a steady set-point only noise moves the loop, and one window proves little. A higher gain
+    # shows over several, or in one where it has also shifted the holding output.
+    alarm = f[TOLERANCE] + 0.5 + 0.25 * f[FALSE_ALARMS]
+    hinted = f[MEAN_RATIO] + 0.7 > alarm or (ratio > alarm and shift > SHIFTED)
+
+    if probed:
+        f[MEAN_RATIO] = 0.0
         if ratio < DEAD and beyond(0.4 - ratio, 4.0 * variance):
             k[EVENT] = NO_RESPONSE
-        return
-    elif abs(f[NEW_BIAS] - f[BIAS]) > REGULATED * (f[HIGH] - f[LOW]):
+        elif higher or (lower and ratio >= DEAD):
+            k[EVENT] = CHANGED
+    elif hinted:
+        f[FALSE_ALARMS] += 1.0  # if it is a true one, retuning clears the count
         start_probe(k)
-        return
-
-    if clean and beyond(ratio - f[TOLERANCE], 9.0 * variance):
-        k[EVENT] = CHANGED
-    elif commanded and clean and beyond(1.0 / f[TOLERANCE] - ratio, 9.0 * variance):
-        if alive:
-            k[EVENT] = CHANGED
-        else:
+    elif shift > REGULATED and not alive:
+        start_probe(k)
+    elif expected * max(ratio * ratio, 1.0) > rows * f[LEAST_RESPONSE] * f[LEAST_RESPONSE]:
+        clean = misfit < 2.0 * floor or g[SQUARES] < 0.05 * expected * max(ratio * ratio, 1.0)
+        if clean and (higher or (lower and k[STEPPED] != 0)):
             start_probe(k)
-    elif commanded and expected > 200.0 * floor:
-        # The gain may be right and the lag or the delay wrong.
-        poor = not clean and g[SQUARES] > 0.06 * f[TOLERANCE] * expected
-        k[MISFITS] = k[MISFITS] + 1 if poor else 0
-        if k[MISFITS] == 3:
-            k[EVENT] = CHANGED
+        elif k[STEPPED] != 0 and expected > 200.0 * floor:
+            # The gain may be right and the lag or the delay wrong.
+            k[MISFITS] = 0 if clean else k[MISFITS] + 1
+            if float(k[MISFITS]) >= 2.0 * f[TOLERANCE]:
+                k[EVENT] = CHANGED
 
 
 def beyond(distance: float, square: float) -> bool:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from uloopid.kernels.types import Floats, Ints
+    from uloopid.tuning.model import PlantModel
 
 _LISTEN = 24  # ticks before the first pulse
 _FIRST_HOLD = 12
@@ -58,10 +59,12 @@ def noise(f: "Floats") -> float:
 class Experiment:
     """`run` yields once a tick. In closed loop the pulses go to the set-point as well.
 
-    The fit steers it through `sign`, `longest` and `strengthen`.
+    The fit steers it through `model`, `longest` and `strengthen`.
     """
 
-    def __init__(self, f: "Floats", k: "Ints", kernels: "Any", patience: int) -> None:
+    def __init__(
+        self, f: "Floats", k: "Ints", kernels: "Any", patience: int, former: "PlantModel | None"
+    ) -> None:
         self._f = f
         self._k = k
         self._kernels = kernels
@@ -73,8 +76,8 @@ class Experiment:
         self._stronger = self._longer = False
         self._held_back = 0
         self.size = _FIRST_SIZE
-        self.hold = _FIRST_HOLD
-        self.sign = 0  # of the plant's gain, once known
+        self.hold = max(_FIRST_HOLD, int(former.rise_time) if former else 0)
+        self.model: PlantModel | None = None  # once its gain is beyond doubt
         self.longest = 1e9  # a longer hold would show nothing more
         self.cycles = 0
         self.restarts = 0
@@ -88,6 +91,7 @@ class Experiment:
     def run(self) -> "Generator[None, None, None]":
         f = self._f
         self._restart(1)
+        self._match_blocks()
         f[LEVEL_SMOOTHING] = 0.3
         for _ in range(_LISTEN):
             yield
@@ -95,15 +99,15 @@ class Experiment:
         while True:
             # A second, shorter pair of pulses tells a long delay from a change of sign.
             started_inside = not self._outside()
-            swing, movement, cut = yield from self._cycle(self.hold)
+            marks, cut = yield from self._cycle(self.hold)
             if self.grown:
                 yield from self._cycle(self.hold // 2)
             self.cycles += 1
-            self._judge(swing, movement, cut, started_inside)
+            self._judge(marks, cut, started_inside)
             self._match_blocks()
 
     def _cycle(self, hold: int) -> "Generator[None, None, Any]":
-        """Two pulses. Returns y's swing about its trend, its range, and whether one was cut."""
+        """Two pulses. Returns y at each eighth of the way, and whether a pulse was cut short."""
         f, k = self._f, self._k
         f[LEVEL_SMOOTHING] = 1 / (1 + hold / 8)
         levels = self._levels()
@@ -125,9 +129,7 @@ class Experiment:
                             cut = True
                             watching = False
                 marks.append(float(f[LEVEL]))
-        trend = (marks[8] - marks[0]) / 8
-        level = [marks[i] - i * trend for i in range(9)]
-        return max(level) - min(level), max(marks) - min(marks), cut
+        return marks, cut
 
     def _levels(self) -> "tuple[float, float]":
         """The two pushes. From a limit, the first leaves it and the second returns."""
@@ -159,12 +161,11 @@ class Experiment:
     def _bounds(self) -> "tuple[float, float]":
         """Where y should stay: well inside y_limits, and no further out than the set-point."""
         f, rest = self._f, self._rest
-        reach = 1e30
-        if self.size > _SMALL:
-            reach = max(abs(float(f[SETPOINT]) - rest), 2 * self._target())
+        reach = 2 * self._target() if self.size > _SMALL else 1e30
+        ahead = float(f[SETPOINT]) - rest
         return (
-            rest - min(reach, 0.6 * (rest - float(f[Y_LOW]))),
-            rest + min(reach, 0.6 * (float(f[Y_HIGH]) - rest)),
+            rest - min(max(reach, -ahead), 0.5 * (rest - float(f[Y_LOW]))),
+            rest + min(max(reach, ahead), 0.5 * (float(f[Y_HIGH]) - rest)),
         )
 
     def _outside(self) -> bool:
@@ -175,12 +176,16 @@ class Experiment:
         """What to do in place of a push that takes y further out of bounds."""
         level = float(self._f[LEVEL])
         outward = 1 if level > high else -1
-        if self.sign:
-            return other if (push - other) * self.sign * outward > 0 else None
+        if self.model:
+            return other if (push - other) * self.model.push * outward > 0 else None
         return 0.0 if push and (level - start) * outward > 2 * noise(self._f) else None
 
-    def _judge(self, swing: float, movement: float, cut: bool, started_inside: bool) -> None:
+    def _judge(self, marks: "list[float]", cut: bool, started_inside: bool) -> None:
         f = self._f
+        movement = max(marks) - min(marks)
+        trend = (marks[8] - marks[0]) / 8
+        level = [marks[i] - i * trend for i in range(9)]
+        swing = max(level) - min(level)
         sigma = noise(f)
         target = self._target()
         full = self.size >= 1
@@ -192,13 +197,16 @@ class Experiment:
         if self._held_back >= 2:
             # The plant has gone there by itself, and will not come back for waiting.
             self._rest = float(f[LEVEL])
-        clear = swing > target or (cut and started_inside)
+        if self.model and not self._closed and movement > 2 * swing > 0:
+            self._stop_drift(self.model)
+        cramped = swing > 4 * sigma and self._cramped(marks, swing)
+        clear = swing > target or cramped or (cut and started_inside)
         self.moved = self.moved or swing > 3 * sigma or patience_spent
         self.grown = clear or patience_spent or (full and self.hold >= self.longest)
         distance = 0.0 if self._closed else abs(float(f[SETPOINT]) - self._rest)
         # A response that is small beside the job ahead may be friction's, or the weather's.
         timid = self.size < _SMALL and swing < 0.2 * distance
-        roomy = swing < 0.15 * float(f[Y_HIGH] - f[Y_LOW]) and not cut
+        roomy = not (cramped or cut)
         if not clear or (roomy and (timid or self._stronger)):
             self.size = min(2 * self.size, 1.0)
         elif cut and swing > 2 * target and self.size > _FIRST_SIZE / 8:
@@ -210,6 +218,22 @@ class Experiment:
         elif self.hold > 3 * self.longest:
             self.hold = max(int(self.longest), _FIRST_HOLD)
         self._stronger = self._longer = False
+
+    def _cramped(self, marks: "list[float]", swing: float) -> bool:
+        """Whether growing, which can triple the swing, might carry y to one of its limits."""
+        top, bottom = max(marks), min(marks)
+        above = float(self._f[Y_HIGH]) - top
+        below = bottom - float(self._f[Y_LOW])
+        rise, fall = min(swing, top - self._rest), min(swing, self._rest - bottom)
+        return above < 2.5 * rise or below < 2.5 * fall
+
+    def _stop_drift(self, model: "PlantModel") -> None:
+        """Centre the pulses where they hold y, if it is running away, as an integrator's does."""
+        f = self._f
+        level = float(f[LEVEL])
+        u = model.holding_output(level)
+        if (u - f[INTEGRAL]) * model.push * (float(f[SETPOINT]) - level) > 0:
+            f[INTEGRAL] = min(max(u, f[LOW]), f[HIGH])
 
     def _match_blocks(self) -> None:
         k = self._k

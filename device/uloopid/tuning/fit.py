@@ -199,7 +199,16 @@ def _allowed(shape: "Any") -> "Shape":
     delay, leak, lag = shape
     if lag:
         lag = _between(_LEAST_LAG, lag, 1000.0)
-    return _between(0.0, delay, CAPACITY / 4), _between(0.0, leak, max(2.0, 4 * lag)), lag
+    return (
+        _between(_least_delay(lag), delay, CAPACITY / 4),
+        _between(0.0, leak, max(2.0, 4 * lag)),
+        lag,
+    )
+
+
+def _least_delay(lag: float) -> float:
+    """A second-order model can stand in for a first-order one, by paying back its least lag."""
+    return -_LEAST_LAG if lag else 0.0
 
 
 def _between(low: float, value: float, high: float) -> float:
@@ -219,7 +228,7 @@ def _trusted(shape: "Shape", step: "Shape") -> float:
     delay, _, lag = shape
     size = 1.0
     for change, down, up in (
-        (step[0], min(delay, 2 + delay / 2), 2 + delay / 2),
+        (step[0], min(delay - _least_delay(lag), 2 + delay / 2), 2 + delay / 2),
         (step[2], min(lag - _LEAST_LAG, 0.8 * lag), 3 * lag + 0.5),
     ):
         room = up if change > 0 else max(down, 0.0)

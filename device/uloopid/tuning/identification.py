@@ -1,11 +1,9 @@
 """From an experiment to gains: fit, test on newer data, and design once the model holds."""
 
-from math import pi
-
 from uloopid.kernels.pid_layout import HIGH, LOW
 from uloopid.kernels.tuner_layout import BLOCK, BLOCKS, DROPPED, QUANTUM
 from uloopid.tuning.experiment import TuningError, noise
-from uloopid.tuning.model import PlantModel
+from uloopid.tuning.model import WHOLE_TURN, PlantModel
 from uloopid.tuning.response import margin, sweep
 from uloopid.tuning.search import Search
 
@@ -17,6 +15,7 @@ if TYPE_CHECKING:
     from uloopid.kernels.types import Floats, Ints
     from uloopid.tuning.experiment import Experiment
     from uloopid.tuning.fit import Fit, Regression
+    from uloopid.tuning.response import Response
 
 WAITING = True  # yielded where there is nothing more to do on this tick
 
@@ -45,8 +44,7 @@ class Identification:
         # What the record cannot resolve may be delay.
         doubt = min(2 * fit.dead_time_error, model.rise_time) + self._regression.block / 4
         dead_time = (max(model.dead_time, 0.5) + doubt) * (1 + caution)
-        highest = min(pi, 5 / dead_time)
-        response = yield from sweep(lambda w: model.response(w, dead_time), highest)
+        response = yield from _response(model, dead_time)
         f = self._f
         span = float(f[HIGH]) - float(f[LOW])
         search = Search(response, _JITTER * span / noise(f) / (1 + caution), True)
@@ -55,9 +53,7 @@ class Identification:
         except ValueError as error:
             raise TuningError(str(error))
         del response
-        nominal = yield from sweep(
-            lambda w: model.response(w, model.dead_time), min(pi, 2 * highest)
-        )
+        nominal = yield from _response(model, model.dead_time)
         search.margin = yield from margin(nominal, search.gains)
         if search.margin < _LEAST_NOMINAL_MARGIN:
             raise TuningError("the best PID for this model has too little stability margin")
@@ -107,7 +103,7 @@ class Identification:
             if significant:
                 self.fit = fit
                 responded = True
-                experiment.sign = 1 if model.push > 0 else -1
+                experiment.model = model
             precise = abs(model.push) * 0.08 * slack > fit.push_error
             long_enough = hold > 1.2 * model.rise_time and (
                 fit.leak_error < slack * max(0.08 * model.leak, 0.02 / hold)
@@ -143,6 +139,11 @@ class Identification:
 
     def _floor(self) -> float:
         return block_noise(self._f, self._regression.block)
+
+
+def _response(model: PlantModel, dead_time: float) -> "Generator[None, None, Response]":
+    dead_time = max(dead_time, 0.5)
+    return sweep(lambda w: model.response(w, dead_time), WHOLE_TURN / dead_time)
 
 
 def block_noise(f: "Floats", block: int) -> float:

@@ -3,6 +3,8 @@
 from math import cos, exp, sin
 
 _INFINITY = float("inf")
+# Once the delay has turned the phase this far, the response gives it no further.
+WHOLE_TURN = 6.0
 
 
 class PlantModel:
@@ -65,14 +67,18 @@ class PlantModel:
     @property
     def rise_time(self) -> float:
         """Roughly how long the plant takes to get moving."""
-        if self.lag * self.leak > 1:
-            return self.dead_time + (self.lag / self.leak) ** 0.5
-        return self.dead_time + self.lag
+        ringing = self.lag * self.leak > 1
+        return max(self.dead_time + ((self.lag / self.leak) ** 0.5 if ringing else self.lag), 0.5)
+
+    def holding_output(self, y: float) -> float:
+        """The u that keeps the plant at y."""
+        return (self.leak * y - self.drift) / self.push
 
     def response(self, w: float, dead_time: float) -> complex:
         """At w radians a tick. The chord stands in for w, as it does in the sampled plant."""
         chord = 2 * sin(w / 2)
-        turn = complex(cos(w * dead_time), -sin(w * dead_time))
+        phase = min(w * dead_time, WHOLE_TURN)
+        turn = complex(cos(phase), -sin(phase))
         return turn * self.push / complex(self.leak - self.lag * chord * chord, chord)
 
     def _rates(self) -> "list[complex]":

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
     from uloopid.pid import Gains
 
-    # For each frequency, rising: d, and the plant's response there.
-    Response = list[tuple[complex, complex]]
+    # For each frequency, rising: d, and the plant's response there. A float is a size alone.
+    Response = list[tuple[complex, complex | float]]
 
 LOWEST = 1e-6
 _WIDEST_STEP = 0.45  # as a fraction of the frequency
@@ -34,16 +34,19 @@ def angle(value: complex) -> float:
 
 
 def sweep(
-    plant: "Callable[[float], complex]", highest: float = pi
+    plant: "Callable[[float], complex]", trusted: float = pi
 ) -> "Generator[None, None, Response]":
-    """The response at frequencies that crowd together where its phase turns fast."""
+    """The response at frequencies that crowd together where its phase turns fast.
+
+    Above the frequency `trusted` the phase is dropped, and the worst one is assumed.
+    """
     w = LOWEST
     last = plant(w)
-    response = [(difference(w), last)]
+    response: Response = [(difference(w), last)]
     step = _WIDEST_STEP
-    while w < highest:
+    while w < pi:
         yield
-        trial = min(w * (1 + step), highest)
+        trial = min(w * (1 + step), pi)
         value = plant(trial)
         turn = abs(angle(value / last)) if last else 0.0
         if turn > _MOST_TURN and step > _NARROWEST_STEP:
@@ -52,7 +55,7 @@ def sweep(
         if turn < _MOST_TURN / 2:
             step = min(step * 1.5, _WIDEST_STEP)
         w, last = trial, value
-        response.append((difference(w), value))
+        response.append((difference(w), abs(value) if w > trusted else value))
     return response
 
 
@@ -68,6 +71,10 @@ def controller(gains: "Gains") -> "Callable[[complex], complex]":
     return at
 
 
+def open_loop(plant: "complex | float", pid: complex) -> complex:
+    return complex(-plant * abs(pid)) if isinstance(plant, float) else plant * pid
+
+
 def margin(response: "Response", gains: "Gains") -> "Generator[None, None, float]":
     """How near the loop's Nyquist curve comes to -1, or 0 for an unstable loop.
 
@@ -80,7 +87,9 @@ def margin(response: "Response", gains: "Gains") -> "Generator[None, None, float
     for i, (d, plant) in enumerate(response):
         if i % STRETCH == 0:
             yield
-        distance = plant * pid(d) + 1
+        distance = open_loop(plant, pid(d)) + 1
+        if not distance or (distance.real < 0 and isinstance(plant, float)):
+            return 0.0
         nearest = min(nearest, abs(distance))
         phase += angle(distance / last)
         last = distance

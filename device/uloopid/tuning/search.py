@@ -7,7 +7,7 @@ of kp in closed form, so only the shape is searched.
 """
 
 from uloopid.pid import filter_time
-from uloopid.tuning.response import STRETCH, controller, margin
+from uloopid.tuning.response import STRETCH, controller, margin, open_loop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,9 +37,13 @@ class Search:
         self._sign = 1 if low.real > low.imag else -1
         self._noise_gain = noise_gain
         # No loop has a gain of 1 where the plant lags by 225 degrees.
-        for _, plant in response:
-            if self._sign * plant.imag > -self._sign * plant.real > 0:
+        d, plant = response[-1]
+        for point in response:
+            value = self._sign * complex(point[1])
+            if value.imag > -value.real > 0:
+                d, plant = point
                 break
+        self._shortest = 0.2 / abs(d)
         self._most_kp = 1 / (abs(plant) + 1e-30)
         # The peak of |T| sets the circle's left edge. The other peak is from set-point to y.
         peak, self._setpoint_peak = (1.3, 1.01) if weighted else (1.1, 1.1)
@@ -55,9 +59,8 @@ class Search:
 
     def run(self) -> "Generator[None, None, None]":
         """Set `gains`, `weight` and `margin`, or raise ValueError."""
-        shortest = max(0.25, 0.1 / abs(self._response[-1][0]))
         for ratio in _DERIVATIVE_RATIOS:
-            ti = shortest
+            ti = self._shortest
             while ti < 1e7 and (yield from self._try(ti, ratio)):
                 ti *= 2
         if not self._score:
@@ -102,12 +105,16 @@ class Search:
         """The largest gain up to `kp` that keeps the curve clear of the circle, on its right."""
         pid = controller(shape)
         response = self._response
+        d, plant = response[0]
+        last = plant * pid(d)
+        if last.imag > 0:
+            return 0.0  # the curve starts beyond -180 degrees, and would pass on the wrong side
         last = 0j
         for i in range(len(response) - 1, -1, -1):
             if i % STRETCH == 0:
                 yield
             d, plant = response[i]
-            loop = plant * pid(d)
+            loop = open_loop(plant, pid(d))
             size = abs(loop)
             # Along the ray through this point, the circle lies between middle -+ half.
             middle = -self._centre * loop.real / size if size else 0.0
@@ -129,8 +136,11 @@ class Search:
         for i, (d, plant) in enumerate(self._response):
             if i % STRETCH == 0:
                 yield
-            if plant:
-                bound = self._setpoint_peak * abs(1 / plant + pid(d))
+            if plant and not isinstance(plant, float):
+                distance = abs(plant * pid(d) + 1)
+                if distance < LEAST_MARGIN:
+                    return -1.0  # lowering kp for one frequency has put another in the circle
+                bound = self._setpoint_peak * distance / abs(plant)
                 integral = ki / d
                 quadrature = abs(integral.imag) / bound
                 if quadrature > 1:

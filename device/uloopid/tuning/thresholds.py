@@ -9,9 +9,11 @@ from uloopid.kernels.tuner_layout import (
     ERROR_SMOOTHING,
     EVERYTHING,
     FLOOR,
+    LEAST_RESPONSE,
     LEFT,
     LEVEL,
     NEW_BIAS,
+    QUANTUM,
     RING,
     RING_SIZE,
     SIDE,
@@ -56,22 +58,18 @@ def watch_model(f: "Floats", k: "Ints", regression: "Regression", fit: "Fit") ->
     reach = abs(model.response(min(1.0, 2 / (_PROBE_BLOCKS * block)), 0)) * span
     scale = min(reach, span / (abs(float(f[KP])) + abs(float(f[KI])) * model.rise_time))
     f[FLOOR] = floor = max(block_noise(f, block), 0.002 * scale)
+    f[LEAST_RESPONSE] = max(sigma, 0.8 * float(f[QUANTUM]), 0.005 * scale)
     f[BAND] = max(4 * sigma, 0.02 * scale)
-    f[SWING_BAND] = max(3 * sigma, 0.02 * scale, f[SWING_BAND])
+    f[SWING_BAND] = max(6 * sigma, 0.04 * scale, f[SWING_BAND])
     f[DEPTH] = span * min(1.0, max(0.1, 20 * max(floor, fit.misfit) / reach))
     f[ERROR_SMOOTHING] = 1 / (1 + model.dead_time / 2)
-    f[BIAS] = f[NEW_BIAS] = holding_output(fit, float(f[Y_ORIGIN]))
+    f[BIAS] = f[NEW_BIAS] = model.holding_output(float(f[Y_ORIGIN]))
 
 
 def watch_without_model(f: "Floats", k: "Ints", patience: int) -> None:
     block = max(1, 4 * patience // WINDOW)
     _restart(f, k, block, STALLING)
     f[FLOOR] = noise(f)
-
-
-def holding_output(fit: "Fit", y: float) -> float:
-    model = fit.model
-    return (model.leak * y - model.drift) / model.push
 
 
 def _restart(f: "Floats", k: "Ints", block: int, watch: int) -> None:

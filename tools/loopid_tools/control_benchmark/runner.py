@@ -16,17 +16,17 @@ from loopid_tools.errors import CommandError
 _PROGRAM = """
 import json
 import uloopid
-from bench import trial
+from bench import mishaps, trial
 assert uloopid.NATIVE, uloopid.NATIVE_REASON
 with open("jobs.json") as file:
     for line in file:
         name, arguments = json.loads(line)
-        print(json.dumps(getattr(trial, name)(*arguments)))
+        print(json.dumps((getattr(trial, name, None) or getattr(mishaps, name))(*arguments)))
 """
 
 
 def run_trials(name: str, cases: list[Case], *arguments: Any) -> list[dict[str, Any]]:
-    """The result of trial.py's function `name` for each case."""
+    """The result of the function `name`, in trial.py or mishaps.py, for each case."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         for path, content in build_package("x64").items():
