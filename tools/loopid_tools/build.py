@@ -1,95 +1,97 @@
 """The device package as `.mpy` files, ready for a board."""
 
-import hashlib
-import os
 import subprocess
-import zipfile
-from contextlib import suppress
+import sys
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from platformdirs import user_cache_path
-
 import uloopid
 from loopid_tools import programs
-from loopid_tools.compiler.inlining import inlined_sources
+from loopid_tools.build_cache import Files, cached
+from loopid_tools.compiler.slimming import slimmed_sources
 from loopid_tools.compiler.source import Module, Package
 from loopid_tools.compiler.targets import TARGETS
 from loopid_tools.errors import CommandError
 
 ARCHITECTURES = tuple(TARGETS)
 DEVICE = Path(uloopid.__file__).parent
+KERNELS = DEVICE / "kernels"
+HOST_ONLY = KERNELS / "types.py"
 COMPILER = Path(__file__).with_name("compiler")
-NATIVE_BACKEND = Path(__file__).with_name("on_board") / "native_backend.py"
 PROBE = COMPILER / "support" / "probe.py"
-HOST_ONLY = DEVICE / "kernels" / "types.py"
+NATIVE_BACKEND = Path(__file__).with_name("on_board") / "native_backend.py"
 
 
-def build_package(arch: str | None, reason: str | None = None) -> dict[str, bytes]:
+def build_package(arch: str | None, reason: str | None = None) -> Files:
     """Map "uloopid/rls.mpy" and so on to contents, with compiled kernels where `arch` has them.
 
     A build without them gives `reason` as its `uloopid.NATIVE_REASON`.
     """
-    package = Package(DEVICE)
-    modules = [package.module(path) for path in sorted(DEVICE.rglob("*.py")) if path != HOST_ONLY]
-    backend, native_backend = package.module(DEVICE / "_backend.py"), package.module(NATIVE_BACKEND)
-    sources = inlined_sources([*modules, native_backend])
-    native = {}
     if arch in TARGETS:
-        sources[backend] += sources[native_backend]
-        native = _cached_native_modules(package, arch)
-    elif arch or reason:
-        reason = reason or f"the kernel compiler has no {arch} target"
-        sources[backend] += f"NATIVE_REASON = {reason!a}\n"
-    files = {}
-    for module in modules:
-        name = module.path.relative_to(DEVICE).as_posix()
-        files[f"uloopid/{name.removesuffix('.py')}.mpy"] = bytecode(sources[module], name)
-    return files | native
+        return _bytecode_modules(native=True) | _native_modules(arch)
+    if arch and not reason:
+        reason = f"there are no compiled kernels for {arch}"
+    return _bytecode_modules(native=False, reason=reason)
 
 
 def bytecode(source: str, name: str) -> bytes:
     """Compile one module with mpy-cross; `name` is what tracebacks show."""
-    # Through files, since Windows would turn newlines in piped bytecode into two bytes.
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "module.py")
-        path.write_text(source, encoding="utf-8")
-        command = [str(programs.mpy_cross()), "-s", name, str(path)]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise CommandError(f"mpy-cross refused {name}: {done.stderr.strip()}")
-        return path.with_suffix(".mpy").read_bytes()
+    if sys.platform != "win32":
+        return _mpy_cross(source, name)
+    with TemporaryDirectory() as folder:  # Windows would translate newlines in piped bytecode
+        output = Path(folder, "module.mpy")
+        _mpy_cross(source, name, "-o", str(output))
+        return output.read_bytes()
 
 
-def families(package: Package) -> dict[str, Module]:
+def _mpy_cross(source: str, name: str, *options: str) -> bytes:
+    command = [str(programs.mpy_cross()), *options, "-s", name, "-"]
+    done = subprocess.run(command, input=source.encode(), capture_output=True, check=False)
+    if done.returncode:
+        raise CommandError(f"mpy-cross refused {name}: {done.stderr.decode().strip()}")
+    return done.stdout
+
+
+def families() -> dict[str, Module]:
     """The modules that become native ones, by the names that `_backend.kernels` takes."""
-    paths = [*sorted((package.folder / "kernels").glob("*.py")), PROBE]
-    return {path.stem: package.module(path) for path in paths if package.module(path).exports()}
+    modules = map(Package(DEVICE).module, [*sorted(KERNELS.glob("*.py")), PROBE])
+    return {module.path.stem: module for module in modules if module.exports()}
 
 
-def _cached_native_modules(package: Package, arch: str) -> dict[str, bytes]:
-    """One archive for each architecture, marked with a digest of all that went into it."""
-    digest = hashlib.sha256(version("llvmlite").encode())
-    for path in sorted([*(DEVICE / "kernels").glob("*.py"), *COMPILER.rglob("*.py")]):
-        digest.update(path.name.encode() + path.read_bytes())
-    cache = user_cache_path("loopid") / "kernels" / f"{arch}.zip"
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(cache) as archive:
-        if archive.comment == digest.hexdigest().encode():
-            return {name: archive.read(name) for name in archive.namelist()}
+def _bytecode_modules(native: bool, reason: str | None = None) -> Files:
+    paths = sorted(set(DEVICE.rglob("*.py")) - {HOST_ONLY})
 
-    from loopid_tools.compiler.native_module import compile_family  # loads LLVM
+    def make() -> Files:
+        package = Package(DEVICE)
+        sources = slimmed_sources([package.module(path) for path in [*paths, NATIVE_BACKEND]])
+        if native:
+            sources[DEVICE / "_backend.py"] += sources[NATIVE_BACKEND]
+        elif reason:
+            sources[DEVICE / "_backend.py"] += f"NATIVE_REASON = {reason!a}\n"
+        files = {}
+        for path in paths:
+            stem = path.relative_to(DEVICE.parent).with_suffix("").as_posix()
+            # Tracebacks name the module, not its file: the board already holds that string.
+            name = stem.removesuffix("/__init__").replace("/", ".")
+            files[f"{stem}.mpy"] = bytecode(sources[path], name)
+        return files
 
-    files = {
-        f"uloopid/native_{name}.mpy": compile_family(family, TARGETS[arch])
-        for name, family in families(package).items()
-    }
-    with suppress(OSError):  # a cache that cannot be written only costs time
-        cache.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=cache.parent) as folder:
-            with zipfile.ZipFile(Path(folder, cache.name), "w") as archive:
-                archive.comment = digest.hexdigest().encode()
-                for name, content in files.items():
-                    archive.writestr(name, content)
-            os.replace(Path(folder, cache.name), cache)
-    return files
+    inputs = [*paths, NATIVE_BACKEND, *_builder()]
+    return cached("bytecode" if native else "lists", (reason, programs.mpy_cross()), inputs, make)
+
+
+def _native_modules(arch: str) -> Files:
+    def make() -> Files:
+        from loopid_tools.compiler.native_module import compile_family  # loads LLVM
+
+        return {
+            f"uloopid/native_{name}.mpy": compile_family(family, TARGETS[arch])
+            for name, family in families().items()
+        }
+
+    return cached(arch, version("llvmlite"), [*KERNELS.glob("*.py"), *_builder()], make)
+
+
+def _builder() -> list[Path]:
+    return [Path(__file__), *COMPILER.rglob("*.py")]

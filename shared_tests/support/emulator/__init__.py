@@ -12,13 +12,23 @@ from functools import cache
 from unittest.mock import patch
 
 from loopid_tools.build import build_package
+from loopid_tools.compiler.native_module import compile_family
+from loopid_tools.compiler.source import Package
+from loopid_tools.compiler.targets import TARGETS
 from support.emulator.cores import Fault
 from support.emulator.machine import Machine
 from uloopid import _backend
 
-__all__ = ["Fault", "Machine", "built", "compiled_for"]
+__all__ = ["Fault", "Machine", "built", "compile_source", "compiled_for"]
 
 built = cache(build_package)
+
+
+def compile_source(source, folder, arch):
+    """A native module from one file of source."""
+    path = folder / "family.py"
+    path.write_text(source, encoding="utf-8")
+    return compile_family(Package(folder).module(path), TARGETS[arch])
 
 
 @contextmanager

@@ -43,7 +43,7 @@ class Machine:
         self._next_code, self._next_array = CODE, ARRAYS
         self._homes = {}
         self._alive = {}
-        self._arrays = []
+        self._arrays = {}
         self._error = None
 
         self._services = {
@@ -101,7 +101,7 @@ class Machine:
 
     @contextmanager
     def counting(self):
-        """Yields a Counter that gains the instructions run inside, by the address of their block."""
+        """Yields a Counter of the instructions run inside, by the address of their block."""
         counts = Counter()
         length = cache(lambda at, size: self.core.instructions(self._cpu.mem_read(at, size)))
 
@@ -116,7 +116,7 @@ class Machine:
 
     def _call(self, function, entry, *arguments):
         core, cpu = self.core, self._cpu
-        self._free, self._alive, self._arrays, self._error = self._lasting, {}, [], None
+        self._free, self._alive, self._arrays, self._error = self._lasting, {}, {}, None
         words = (function, len(arguments), 0, self._place(*map(self._object, arguments)))
         for register, word in zip(core.arguments, words, strict=True):
             cpu.reg_write(register, word)
@@ -131,7 +131,7 @@ class Machine:
             raise Fault(
                 f"{error}, {cpu.reg_read(core.counter) - entry} bytes from the entry"
             ) from error
-        for values, memory in self._arrays:
+        for values, memory in self._arrays.values():
             memoryview(values).cast("B")[:] = memory
         if self._error:
             # The firmware's exceptions restore the registers as they unwind.
@@ -168,7 +168,7 @@ class Machine:
     def _home(self, values):
         """Copy an array in, to end where mapped memory does, with a watch on what precedes it."""
         size = len(values) * values.itemsize
-        key = (len(self._arrays), size)
+        key = ([*self._arrays, id(values)].index(id(values)), size)
         if key not in self._homes:
             start, mapped = self._next_array, _whole_pages(size + 1)
             self._next_array += mapped + 16 * PAGE
@@ -178,7 +178,7 @@ class Machine:
             self._cpu.hook_add(watch, self._trespass, begin=start, end=address - 1)
         address, memory = self._homes[key]
         memory[:] = memoryview(values).cast("B")
-        self._arrays.append((values, memory))
+        self._arrays[id(values)] = values, memory
         return address
 
     def _trespass(self, *_):

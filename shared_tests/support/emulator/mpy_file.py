@@ -1,4 +1,4 @@
-"""Reads a native module as MicroPython's loader does, sharing nothing with the code that wrote it."""
+"""Reads a native module as MicroPython's loader does, independently of the code that wrote it."""
 
 import io
 from dataclasses import dataclass

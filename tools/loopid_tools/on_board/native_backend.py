@@ -4,7 +4,6 @@ The source package never loads native code, so .py files installed over an older
 stale kernels.
 """
 
-import sys
 from array import array
 
 TYPE_CHECKING = False
@@ -12,42 +11,40 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _load(family: str) -> "Any":
-    return __import__("uloopid.native_" + family, None, None, ("update",))
+def probe() -> "str | None":
+    """Why the kernels cannot run here, if they cannot. Nothing of this check stays in the heap."""
+    import sys
 
-
-def _zeros(typecode: str, size: int) -> "Any":
-    zeros = array(typecode, range(size))  # a range gives the size without a second copy in memory
-    for i in range(size):
-        zeros[i] = 0
-    return zeros
-
-
-def _obstacle() -> "str | None":
-    """Why the kernels cannot run here, if they cannot. The probe is dropped after use."""
+    out = [0.0]
     try:
-        probe = _load("probe").probe
+        # The firmware itself refuses code for another architecture or .mpy version.
+        from uloopid.native_probe import probe
+
         del sys.modules["uloopid.native_probe"]
         delattr(sys.modules["uloopid"], "native_probe")
-        out = [0.0]
-        total = probe(_zeros("f", 3), array("i", (5,)), (1, 2), array("f", (-0.25,)), 3.0, out)
-    except (ImportError, ValueError, TypeError) as error:
+        total = probe(array("f", out * 3), array("i", [5]), (1, 2), array("f", [-0.25]), 3.0, out)
+    except Exception as error:
         return "%s: run `loopid flash` again" % error
-    return None if total == 7 and out[0] == 0.25 else "compiled code failed its self-test"
+    return None if total == 7 and out[0] == 0.25 else "compiled code failed a check"
 
 
-NATIVE_REASON = _obstacle()
+NATIVE_REASON = probe()
 NATIVE = not NATIVE_REASON
-del _obstacle
+del probe
 
 if NATIVE:
-    kernels = _load
 
-    def floats(size: int) -> "Any":
-        return _zeros("f", size)
+    def kernels(family: str) -> "Any":
+        return __import__("uloopid.native_" + family, None, None, "_")
+
+    def floats(size: int, typecode: str = "f") -> "Any":
+        zeros = array(typecode, range(size))  # a range sizes it with no second copy in memory
+        for index in range(size):
+            zeros[index] = 0
+        return zeros
 
     def ints(size: int) -> "Any":
-        return _zeros("i", size)
+        return floats(size, "i")
 
     def shortcut(learner: "Any", method: "Any", arguments: "Any") -> None:
         if type(learner).update is method:

@@ -1,22 +1,46 @@
-"""Named numbers written into the source that uses them, before mpy-cross sees it.
+"""Edits that make the source cheaper on a board, ahead of mpy-cross. Lines keep their numbers.
 
-On a board each global costs heap and a look-up. And a class that imports a constant from a kernel
-module would load the whole of it, even where its compiled twin runs. Lines keep their numbers.
+Each global costs heap and a look-up, and each distinct name costs heap for good. A class that
+imported a constant from a kernel module would also load the whole of it, beside its compiled twin.
 """
 
 import ast
 import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
 
 from loopid_tools.compiler.source import Function, Module, bound_names
 
-Edit = tuple[ast.stmt | ast.expr, str]
+Edit = tuple[ast.stmt | ast.expr | ast.arg, str]
+
+# Among the names that all firmware holds in ROM (static_qstr_list in py/makeqstrdata.py).
+FREE_NAMES = (
+    "args",
+    "end",
+    "items",
+    "key",
+    "keys",
+    "main",
+    "sep",
+    "start",
+    "step",
+    "stop",
+    "value",
+)
 
 
-def inlined_sources(modules: list[Module]) -> dict[Module, str]:
+def slimmed_sources(modules: list[Module]) -> dict[Path, str]:
     unclear = {module: _unclear_names(module) for module in modules}
     kept = set().union(*unclear.values())
+    nodes = (node for module in modules for node in ast.walk(module.tree))
+    keywords = {node.arg for node in nodes if isinstance(node, ast.keyword)}
     return {
-        module: _edited(module.text, _edits(module, unclear[module], kept)) for module in modules
+        module.path: _edited(
+            module.text,
+            [*_inlined_constants(module, unclear[module], kept), *_free_names(module, keywords)],
+        )
+        for module in modules
     }
 
 
@@ -35,7 +59,9 @@ def _unclear_names(module: Module) -> set[str]:
     return names
 
 
-def _edits(module: Module, unclear: set[str], kept: set[str]) -> list[Edit]:
+def _inlined_constants(module: Module, unclear: set[str], kept: set[str]) -> list[Edit]:
+    """Write out each named number, and drop its import and, unless it is `kept`, its definition."""
+
     def literal(name: str) -> str | None:
         value = module.lookup(name) if name.isupper() and name not in unclear else None
         if value is None or isinstance(value, Function) or not math.isfinite(value):
@@ -65,6 +91,33 @@ def _edits(module: Module, unclear: set[str], kept: set[str]) -> list[Edit]:
                 if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
                     edits += [(node, text)] if (text := literal(node.id)) else []
     return edits
+
+
+def _free_names(module: Module, keywords: set[str | None]) -> Iterator[Edit]:
+    """Rename the parameters of functions that only this package calls, and only by position."""
+    is_private = module.path.stem.startswith("_") or module.path.parent.name != "uloopid"
+    for function in _internal_functions(module.tree, is_private):
+        inside = [node for statement in function.body for node in ast.walk(statement)]
+        binds_by_text = ast.JoinedStr | ast.Lambda | ast.FunctionDef | ast.alias | ast.ExceptHandler
+        if any(isinstance(node, binds_by_text) for node in inside):
+            continue
+        uses = [node for node in inside if isinstance(node, ast.Name)]
+        parameters = function.args.args
+        taken = {use.id for use in uses} | {parameter.arg for parameter in parameters}
+        costly = [each for each in parameters if each.arg not in {"self", *FREE_NAMES, *keywords}]
+        for parameter, name in zip(costly, (n for n in FREE_NAMES if n not in taken), strict=False):
+            yield parameter, name
+            yield from ((use, name) for use in uses if use.id == parameter.arg)
+
+
+def _internal_functions(
+    scope: ast.Module | ast.ClassDef | ast.If, all_of: bool
+) -> Iterator[ast.FunctionDef]:
+    for node in scope.body:
+        if isinstance(node, ast.ClassDef | ast.If):
+            yield from _internal_functions(node, all_of and isinstance(node, ast.If))
+        elif isinstance(node, ast.FunctionDef) and (all_of or re.match("_[a-z]", node.name)):
+            yield node
 
 
 def _edited(text: str, edits: list[Edit]) -> str:

@@ -1,0 +1,80 @@
+"""A guard on the size of the machine code and on the instructions it runs, firmware not counted.
+
+`python -m pytest -s shared_tests/compiler/test_instruction_counts.py` prints today's figures.
+"""
+
+import pytest
+
+import uloopid
+from loopid_tools.golden import scenarios
+from support.emulator import built, compiled_for
+
+CORES = ("armv7emsp", "armv6m", "armv7m", "rv32imc")
+ALLOWANCE = 1.05
+
+# For each of CORES.
+INSTRUCTIONS = {
+    "RLS(2, 0.99)": (621, 5751, 4423, 4921),
+    "RLS(4, 0.99)": (1040, 11679, 8910, 9976),
+    "RLS(12, 0.99)": (3568, 53253, 40280, 45066),
+    "FixedMemoryLS(4, 50)": (2926, 36015, 27184, 31143),
+    "ARX(2, 2)": (2435, 22629, 17519, 19518),
+}
+BYTES = {
+    "rls": (2076, 3425, 3313, 4309),
+    "window": (2345, 3617, 3521, 4587),
+    "model_rls": (4426, 6044, 5952, 7666),
+}
+
+
+def counts(arch, call, warm_up, ticks):
+    """The instructions in each of `ticks` updates."""
+    with compiled_for(arch) as machine:
+        learner = eval(f"uloopid.{call}", {"uloopid": uloopid})
+        if isinstance(learner, uloopid.ARX):
+            record = scenarios.excited(warm_up + ticks)
+        else:
+            record = scenarios.regression(warm_up + ticks, len(learner.theta))
+        rows = list(zip(*(column.tolist() for column in record), strict=True))
+        assert all(learner.update(*row) for row in rows[:warm_up])
+        result = []
+        with machine.counting() as counter:
+            for row in rows[warm_up:]:
+                counter.clear()
+                assert learner.update(*row)
+                result.append(counter.total())
+    return sorted(result)
+
+
+@pytest.mark.parametrize("call", INSTRUCTIONS)
+def test_an_update_takes_no_more_instructions_than_recorded(call):
+    medians = [counts(arch, call, warm_up=100, ticks=3)[1] for arch in CORES]
+    print(f'\n"{call}": {tuple(medians)},')
+    for arch, median, recorded in zip(CORES, medians, INSTRUCTIONS[call], strict=True):
+        assert recorded / 2 < median <= ALLOWANCE * recorded, arch
+
+
+@pytest.mark.parametrize("family", BYTES)
+def test_a_native_module_is_no_larger_than_recorded(family):
+    sizes = [len(built(arch)[f"uloopid/native_{family}.mpy"]) for arch in CORES]
+    print(f'\n"{family}": {tuple(sizes)},')
+    for arch, size, recorded in zip(CORES, sizes, BYTES[family], strict=True):
+        assert size <= ALLOWANCE * recorded, arch
+
+
+@pytest.mark.parametrize(
+    ("arch", "window"),
+    [
+        ("armv7emsp", 10),
+        ("armv7emsp", 101),
+        ("armv6m", 10),
+        pytest.param("armv7emsp", 1000, marks=pytest.mark.long),
+        pytest.param("armv6m", 1000, marks=pytest.mark.long),
+    ],
+)
+def test_no_tick_of_a_window_takes_much_longer_than_the_median(arch, window):
+    ticks = counts(arch, f"FixedMemoryLS(4, {window})", warm_up=0, ticks=2 * window + 2)
+    print(
+        f"\n{arch}, window {window}: worst {ticks[-1] / ticks[len(ticks) // 2]:.2f} of the median"
+    )
+    assert ticks[-1] <= 1.5 * ticks[len(ticks) // 2]
