@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]  # always float64, which numpy's stubs lose track of in linear algebra
 
 
 def real_array(name: str, values: ArrayLike) -> Array:

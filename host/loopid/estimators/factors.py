@@ -2,7 +2,7 @@
 
 Arrays keep time on their last axis. `rows` is (n + m, ..., T): the columns [X y]. `factors` is
 (n + 1, n + m, ..., T): n rows [R z], where R theta = z, then a row that holds the length of each
-output's residual. A factor's rows stand in for all the rows behind it.
+output's residual.
 """
 
 import numpy as np
@@ -13,11 +13,13 @@ from loopid.estimators.triangle import binary_scale
 # Keeps an empty pivot from dividing by zero. The columns are scaled to at most 1.
 EMPTY_PIVOT = 1e-280
 _FACTOR_VALUES = 1 << 20
+_RUN = 16
+_ONES = np.triu(np.ones((_RUN, _RUN)))
 
 
 def rows_at_once(n: int, m: int) -> int:
     """How many factors to hold: enough to hide numpy's overhead, few enough to stay cached."""
-    return max(min(_FACTOR_VALUES // ((n + 1) * (n + m)), 4096), 2 * n, 64)
+    return max(min(_FACTOR_VALUES // ((n + 1) * (n + m)), 4096), 64)
 
 
 def scaled_columns(X: Array, y: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -31,8 +33,8 @@ def scaled_columns(X: Array, y: Array, weights: Array | None) -> tuple[Array, Ar
     return columns, scale
 
 
-def running_factors(rows: Array, factors: Array) -> None:
-    """Fill `factors` with the factor of rows 0 to t, for each t. Overwrites `rows`.
+def running_factors(rows: Array, factors: Array, start: Array | None = None) -> None:
+    """Fill `factors` with the factor of `start` and rows 0 to t, for each t. Overwrites `rows`.
 
     These are Givens rotations, taken a pivot at a time. Rotating x into row i of R gives
 
@@ -43,19 +45,47 @@ def running_factors(rows: Array, factors: Array) -> None:
     Entries below the diagonal are not written.
     """
     n = len(factors) - 1
+    start = np.zeros(factors.shape[:-1]) if start is None else start
+    scratch = np.empty_like(rows)
     for i in range(n):
         x, later, R = rows[i], rows[i + 1 :], factors[i, i:]
-        np.multiply(x, rows[i:], out=R)
-        R[0, ..., 0] += EMPTY_PIVOT
-        np.cumsum(R, axis=-1, out=R)
+        products = np.multiply(x, rows[i:], out=scratch[i:])
+        first_pivot, first_row = np.sqrt(start[i, i] ** 2 + EMPTY_PIVOT), start[i, i + 1 :]
+        products[0, ..., 0] += first_pivot**2
+        products[1:, ..., 0] += first_pivot * first_row
+        _running_sums(products, R)
         pivot = np.sqrt(R[0], out=R[0])
         reciprocal = 1.0 / pivot
         R[1:] *= reciprocal
 
-        later[..., 0] *= np.sqrt(EMPTY_PIVOT) * reciprocal[..., 0]  # R is empty before row 0
+        sine = x * reciprocal
+        later[..., 0] = (
+            later[..., 0] * (first_pivot * reciprocal[..., 0]) - sine[..., 0] * first_row
+        )
         later[..., 1:] *= pivot[..., :-1] * reciprocal[..., 1:]
-        later[..., 1:] -= (x * reciprocal)[..., 1:] * R[1:, ..., :-1]
-    np.sqrt(np.cumsum(rows[n:] ** 2, axis=-1), out=factors[n, n:])
+        later[..., 1:] -= np.multiply(sine[..., 1:], R[1:, ..., :-1], out=scratch[i + 1 :, ..., 1:])
+    squares = rows[n:] ** 2
+    squares[..., 0] += start[n, n:] ** 2
+    _running_sums(squares, factors[n, n:])
+    np.sqrt(factors[n, n:], out=factors[n, n:])
+
+
+def _running_sums(terms: Array, out: Array) -> None:
+    """`cumsum` along the last axis. Overwrites `terms`.
+
+    numpy adds one value at a time. A product with a triangle of ones sums short runs several times
+    faster, once each run's first term carries the total before it.
+    """
+    whole = terms.shape[-1] - terms.shape[-1] % _RUN
+    if whole < _RUN**2:
+        np.cumsum(terms, axis=-1, out=out)
+        return
+    shape = (*terms.shape[:-1], -1, _RUN)
+    runs = terms[..., :whole].reshape(shape)
+    runs[..., 1:, 0] += np.cumsum(runs[..., :-1, :] @ _ONES[0], axis=-1)
+    np.matmul(runs, _ONES, out=out[..., :whole].reshape(shape))
+    terms[..., whole - 1] = out[..., whole - 1]
+    np.cumsum(terms[..., whole - 1 :], axis=-1, out=out[..., whole - 1 :])
 
 
 def merge_factors(factors: Array, others: Array) -> None:

@@ -15,6 +15,7 @@ from loopid.arguments import Array, regression, whole_number
 from loopid.estimators.factors import merge_factors, rows_at_once, running_factors, scaled_columns
 from loopid.estimators.rls import prefix_factors
 from loopid.estimators.trajectory import Trajectory, follow
+from loopid.estimators.triangle import qr_triangle, used_rows
 
 
 def fixed_memory(
@@ -31,6 +32,7 @@ def fixed_memory(
     """
     regressors, outputs, w = regression(X, y, weights)
     n = regressors.shape[1]
+    used_rows(outputs, w, n)
     window = whole_number("window", window, minimum=n)
     columns, scale = scaled_columns(regressors, outputs, w)
     return follow(window_factors(columns, n, window), regressors, outputs, scale).shaped_like(y)
@@ -68,24 +70,24 @@ def _long_windows(columns: Array, n: int, window: int, batch: int) -> Iterator[A
     pieces = -(-window // batch)
     edges = [window * k // pieces for k in range(pieces * -(-rows // window) + 1)]
     between = np.zeros((pieces, width, width))
-    buffers = np.zeros((2, n + 1, width, width + batch))
+    buffers = np.zeros((2, n + 1, width, batch))
     for k, (start, stop) in enumerate(pairwise(edges)):
         if start >= rows:
             return
         between[k % pieces] = 0.0
-        shared = np.linalg.qr(between.reshape(-1, width), mode="r")
-        piece = _padded(columns, start, stop)
-        between[k % pieces, : stop - start] = np.linalg.qr(piece.T, mode="r")
-        entering = np.concatenate([shared.T, piece], axis=1)
-        leaving = _padded(columns, start - window - width, stop - window)
-        factors = _slide(entering, leaving, buffers[..., : width + stop - start])
-        yield factors[..., width : width + rows - start]
+        shared = qr_triangle(between.reshape(-1, width))
+        *_, shared_factors = prefix_factors(shared.T, n, forgetting=1.0)
+        entering = _padded(columns, start, stop)
+        between[k % pieces, : stop - start] = qr_triangle(entering.T)
+        leaving = _padded(columns, start - window, stop - window)
+        factors = _slide(entering, leaving, buffers[..., : stop - start], shared_factors[..., -1])
+        yield factors[..., : rows - start]
 
 
-def _slide(entering: Array, leaving: Array, buffers: Array) -> Array:
-    """For each t, the factor of `entering` up to t and of `leaving` after t."""
+def _slide(entering: Array, leaving: Array, buffers: Array, shared: Array | None = None) -> Array:
+    """For each t, the factor of `shared`, of `entering` up to t, and of `leaving` after t."""
     factors, others = buffers
-    running_factors(entering, factors)
+    running_factors(entering, factors, shared)
     backwards = np.zeros_like(leaving)
     backwards[..., 1:] = leaving[..., :0:-1]
     running_factors(backwards, others)

@@ -22,7 +22,7 @@ from loopid.errors import UndeterminedError
 from loopid.estimators import compensated
 from loopid.estimators.batch import Estimate, noise_level, solve_refined
 from loopid.estimators.compensated import Pair
-from loopid.estimators.triangle import binary_scale, norms, row_blocks, used_rows
+from loopid.estimators.triangle import binary_scale, norms, qr_triangle, row_blocks, used_rows
 
 MAX_DEGREE = 30  # beyond it, float64 cannot tell the powers apart on any points
 
@@ -84,7 +84,7 @@ def polyfit(
         # The hat matrix is H = A A', so the residuals have rows - tr(2H - H^2) degrees of freedom.
         A = powers[0] @ root if w is None else powers[0] @ root * np.sqrt(w)[:, None]
         overlap = A.T @ A
-        fitted, root = 2 * np.trace(overlap) - np.sum(overlap**2), root @ np.linalg.qr(A, "r").T
+        fitted, root = 2 * np.trace(overlap) - np.sum(overlap**2), root @ qr_triangle(A).T
     stderr = np.outer(norms(change @ root, 1), noise_level(residuals, w, used - fitted))
 
     as_fractions = np.frompyfunc(Fraction, 1, 1)

@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from loopid.arguments import Array, positive_number, regression
 from loopid.estimators.factors import rows_at_once, running_factors, scaled_columns
 from loopid.estimators.trajectory import Trajectory, follow
+from loopid.estimators.triangle import used_rows
 
 # Within a batch new rows grow instead of old rows shrinking; this caps their weight.
 _MAX_GROWTH = 1e100
+MIN_FORGETTING = 0.1  # a memory of about one row
 
 
 def rls(
@@ -34,7 +36,14 @@ def rls(
     """
     regressors, outputs, w = regression(X, y, weights)
     forgetting = positive_number("forgetting", forgetting, maximum=1.0)
+    if forgetting < MIN_FORGETTING:
+        raise ValueError(
+            f"forgetting must be at least {MIN_FORGETTING}, not {forgetting:g}: "
+            "it is the share of the past that is kept, such as 0.99"
+        )
     n = regressors.shape[1]
+    if p0 is None:
+        used_rows(outputs, w, n)
     columns, scale = scaled_columns(regressors, outputs, w)
     prior = None
     if p0 is not None:
@@ -44,30 +53,21 @@ def rls(
     return follow(batches, regressors, outputs, scale, has_prior=p0 is not None).shaped_like(y)
 
 
-def _prefix_factors(columns: Array, factor: Array, forgetting: float) -> Iterator[Array]:
-    return prefix_factors(columns, len(factor) - 1, forgetting, factor)
-
-
 def prefix_factors(
     columns: Array, n: int, forgetting: float, prior: Array | None = None
 ) -> Iterator[Array]:
-    """The factor after each row, in batches that share one buffer.
-
-    Each batch starts with the rows of the factor before it; the first, with those of `prior`.
-    """
+    """The factor after each row, in batches that share one buffer."""
     width, rows = columns.shape
     factor = np.zeros((n + 1, width)) if prior is None else prior
     batch = min(rows_at_once(n, width - n), rows)
     if forgetting < 1:
         batch = max(1, min(batch, int(math.log(_MAX_GROWTH) / -math.log(forgetting))))
     growth = forgetting ** (-0.5 * np.arange(batch))
-    buffer = np.zeros((n + 1, width, n + 1 + batch))
+    buffer = np.zeros((n + 1, width, batch))
     for start in range(0, rows, batch):
         count = min(batch, rows - start)
-        stacked = np.empty((width, n + 1 + count))
-        stacked[:, : n + 1] = factor.T * math.sqrt(forgetting)
-        np.multiply(columns[:, start : start + count], growth[:count], out=stacked[:, n + 1 :])
-        factors = buffer[..., : n + 1 + count]
-        running_factors(stacked, factors)
+        factors = buffer[..., :count]
+        grown = columns[:, start : start + count] * growth[:count]
+        running_factors(grown, factors, factor * math.sqrt(forgetting))
         factor = factors[..., -1] / growth[count - 1]
-        yield factors[..., n + 1 :]
+        yield factors

@@ -8,7 +8,14 @@ from numpy.typing import ArrayLike
 from loopid.arguments import Array, column, regression, whole_number
 from loopid.errors import UndeterminedError
 from loopid.estimators.batch import Estimate, column_names
-from loopid.estimators.triangle import binary_scale, checked_inverse, norms, triangle, used_rows
+from loopid.estimators.triangle import (
+    binary_scale,
+    checked_inverse,
+    norms,
+    qr_triangle,
+    triangle,
+    used_rows,
+)
 
 # Singular values this close, relative to their size, are equal but for rounding.
 _TIE = 1e-10
@@ -63,7 +70,7 @@ def solve_total(
     order = np.argsort(noise > 0, kind="stable")
     exact = int(np.count_nonzero(noise == 0))
     units = np.where(noise > 0, noise, 1.0)
-    R = np.linalg.qr((R / units)[:, order], mode="r")
+    R = qr_triangle((R / units)[:, order])
     R *= binary_scale(R[:, n:], None)
 
     slopes, leftover = _noisy_slopes(R[exact:, exact:], n - exact)
@@ -81,7 +88,7 @@ def _noisy_slopes(R: Array, n: int) -> tuple[Array, float]:
     # The solution exists, and is the only one, when X alone is further from losing rank than [X y].
     if n and np.linalg.svd(R[:n, :n], compute_uv=False)[-1] <= singular[n] * (1 + _TIE):
         V22 = directions[n:, n:]
-        if singular[n - 1] <= singular[n] * (1 + _TIE) or 1 / np.linalg.norm(V22, -2) > _TIE**-0.5:
+        if singular[n - 1] <= singular[n] * (1 + _TIE) or np.linalg.norm(V22, -2) ** 2 < _TIE:
             raise UndeterminedError(
                 "total least squares has no unique solution: some combination of the noisy "
                 "regressors varies no more than the noise"

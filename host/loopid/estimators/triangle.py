@@ -20,16 +20,21 @@ def row_blocks(rows: int, columns: int) -> list[slice]:
 
 def binary_scale(values: Array, axis: int | None = 0) -> Array:
     """Powers of two that bring the largest magnitudes near 1. They change no digit."""
-    _, exponent = np.frexp(np.abs(values).max(axis=axis))
+    _, exponent = np.frexp(np.maximum(values.max(axis=axis), -values.min(axis=axis)))
     return np.ldexp(1.0, -np.clip(exponent, -1000, 1000))
+
+
+def qr_triangle(rows: Array) -> Array:
+    """The R of a QR factorisation."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def reduce_blocks(blocks: Iterable[Array]) -> Array:
     """The R of a QR factorisation of all the blocks, stacked, with one block in memory."""
     remaining = iter(blocks)
-    R = np.linalg.qr(next(remaining), mode="r")
+    R = qr_triangle(next(remaining))
     for block in remaining:
-        R = np.linalg.qr(np.concatenate([R.T, block.T], axis=1).T, mode="r")
+        R = qr_triangle(np.concatenate([R.T, block.T], axis=1).T)
     return R
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from loopid.arguments import Array
-from loopid.estimators.triangle import binary_scale, triangle
+from loopid.estimators.triangle import binary_scale, qr_triangle, triangle
 
 _BLOCKS = 20
 _FIRST_TESTED = 6  # earlier blocks have too little before them to tell memories apart
@@ -50,5 +50,5 @@ def _block_errors(blocks: Array, decays: Array) -> Array:
             theta = np.linalg.solve(R[:, :n, :n], R[:, :n, n:])
             errors.append(np.sum((block[:, n:] - block[:, :n] @ theta) ** 2, axis=(1, 2)) + floor)
         stacked = np.concatenate([R * decays[:, None, None], np.broadcast_to(block, R.shape)], 1)
-        R = np.linalg.qr(stacked, mode="r")
+        R = qr_triangle(stacked)
     return np.array(errors).T

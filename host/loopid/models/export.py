@@ -1,5 +1,6 @@
 """Hand a linear model to python-control."""
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from loopid.arguments import Array
 def control_system(a: Array, numerator: Array, dt: float) -> Any:
     """The system y[t] + a[0] y[t-1] + ... = numerator[0] u[t] + numerator[1] u[t-1] + ..."""
     try:
-        import control
+        control = import_module("control")
     except ImportError as error:
         raise ImportError("to_control needs python-control: pip install control") from error
 

@@ -180,10 +180,9 @@ class _Problem:
     def evaluate(self, theta: Array) -> _Pass:
         drive = self.target - self.basis.T @ theta[: self.n]
         errors = run_recurrence(self._noise_polynomial(theta), drive, skipped=self.skipped)
-        past = np.zeros((self.nc, self.m, len(errors)))
+        past = np.zeros((self.nc * self.m, len(errors)))
         for lag in range(1, self.nc + 1):
-            past[lag - 1, :, lag:] = errors[:-lag].T
-        past = past.reshape(-1, len(errors))
+            past[(lag - 1) * self.m : lag * self.m, lag:] = errors[:-lag].T
 
         weighted, cross = self._weighted(past), self.weighted_basis @ past.T
         gram = np.block([[np.eye(self.n), cross], [cross.T, weighted @ past.T]])

@@ -10,7 +10,7 @@ from loopid.arguments import Array, finite_array, positive_number, whole_number
 from loopid.models.base import Model, format_equation
 from loopid.models.quality import per_output
 from loopid.models.recurrence import roots, run_recurrence
-from loopid.models.signals import Record, Sample, past
+from loopid.models.signals import MAX_LAG, Record, Sample, past
 
 
 class Coefficients(NamedTuple):
@@ -25,8 +25,8 @@ class Coefficients(NamedTuple):
 def input_delays(delay: int | Sequence[int], inputs: int) -> tuple[int, ...]:
     """One delay for each input, from one for all or a sequence."""
     if not np.iterable(delay):
-        return (whole_number("delay", delay),) * inputs
-    delays = tuple(whole_number("each delay", value) for value in delay)
+        return (whole_number("delay", delay, maximum=MAX_LAG),) * inputs
+    delays = tuple(whole_number("each delay", value, maximum=MAX_LAG) for value in delay)
     if len(delays) != inputs:
         raise ValueError(f"delay has {len(delays)} values, but there are {inputs} inputs")
     return delays

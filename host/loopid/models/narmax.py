@@ -18,12 +18,13 @@ from loopid.models.signals import (
     fitted_weights,
     noise_std,
     read_record,
-    require_varying_inputs,
+    require_varying,
 )
 
 MAX_NOISE_LAGS = 50
 _ROWS_PER_TERM = 4  # with fewer, the BIC rewards fitting the noise
 _MAX_CHOICES = 4
+_SHORTLIST = 150  # of many candidates, only the simplest and those once chosen get a second look
 _TRIAL_ROWS = 2000  # of the record's end, for comparing free runs
 _DIVERGED = 10.0  # a free run's error, over the spread of y
 _FREE_RUN_SLACK = 1.1  # noise terms may cost this much free-run error, as chance can
@@ -60,7 +61,7 @@ def narmax(
     if forgetting is not None:
         forgetting = positive_number("forgetting", forgetting, maximum=1.0)
     w = fitted_weights(candidates.record, weights, candidates.first, (n_terms or 2) + noise_lags)
-    require_varying_inputs(candidates.record)
+    require_varying(candidates.record)
 
     search = _Search(candidates, w, max_terms, n_terms)
     structure = search.structure(noise_lags)
@@ -90,14 +91,18 @@ class _Search:
     def structure(self, noise_lags: int) -> _Structure:
         """The one of least BIC, unless its free run over the record speaks against it."""
         selection = self._select(0)
+        if len(self.candidates.terms) > 2 * _SHORTLIST:
+            shortlist = sorted({*range(_SHORTLIST), *selection.path})
+            self.candidates.terms = [self.candidates.terms[i] for i in shortlist]
+            self.R = self.R[:, [*shortlist, -1]]
+            selection = self._select(0)
         plain = _Structure(tuple(selection.columns))
         coloured = self._with_noise_terms(plain, selection.bic, noise_lags)
         if not self.trial.u.size:
             return coloured
         error = self._free_run_error(plain)
-        if coloured.nc and self._free_run_error(coloured) <= min(
-            _FREE_RUN_SLACK * error, _DIVERGED
-        ):
+        allowed = min(_FREE_RUN_SLACK * error, _DIVERGED)
+        if coloured.nc and self._free_run_error(coloured) <= allowed:
             return coloured
         if error <= _DIVERGED:
             return plain

@@ -10,7 +10,7 @@ from loopid.arguments import Array, finite_array, whole_number
 from loopid.models.base import Model, format_equation
 from loopid.models.recurrence import run_recurrence
 from loopid.models.signals import Record
-from loopid.models.terms import Term, format_term, parse_term, term_columns
+from loopid.models.terms import MAX_INPUTS, Term, format_term, parse_term, term_columns
 
 _VALUES_AT_ONCE = 1 << 17
 
@@ -36,7 +36,9 @@ class NonlinearModel(Model):
         if not parsed or self.theta.shape != (len(parsed),):
             raise ValueError(f"theta must have one value for each of the {len(parsed)} terms")
         needed = max((s.channel + 1 for term in parsed for s in term if s.signal == "u"), default=0)
-        self.inputs = needed if inputs is None else whole_number("inputs", inputs, needed)
+        self.inputs = (
+            needed if inputs is None else whole_number("inputs", inputs, needed, MAX_INPUTS)
+        )
         self.terms = [format_term(term, self.inputs) for term in parsed]
 
         self._process: dict[Term, float] = defaultdict(float)
@@ -94,20 +96,18 @@ class NonlinearModel(Model):
 
     def _free_run(self, record: Record) -> Array:
         # All that depends on u alone is worked out first, as a factor for each product of past y.
-        groups: dict[tuple[int, ...], dict[Term, float]] = defaultdict(dict)
+        groups: dict[tuple[int, ...], dict[Term, float]] = defaultdict(dict, {(): {}})
         for term, value in self._process.items():
             lags = tuple(-sample.lag for sample in term if sample.signal == "y")
             groups[lags][tuple(sample for sample in term if sample.signal == "u")] = value
 
         y = record.y[: self.max_lag, 0].tolist()
         products = list(groups)
-        batch = _VALUES_AT_ONCE // (len(groups) + 1) + 1
+        batch = _VALUES_AT_ONCE // len(groups) + 1
         for start in range(0, len(record.y) - self.max_lag, batch):
             part = record.rows(start, start + self.max_lag + batch)
-            factors = np.zeros((len(part.y) - self.max_lag, len(groups)))
-            for i, terms in enumerate(groups.values()):
-                factors[:, i] = self._sum(part, terms)
-            for row in factors.tolist():
+            factors = [self._sum(part, terms).tolist() for terms in groups.values()]
+            for row in zip(*factors, strict=True):
                 total = 0.0
                 for value, lags in zip(row, products):  # noqa: B905 (a keyword doubles the time)
                     for lag in lags:

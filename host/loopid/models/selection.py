@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loopid.arguments import Array
+from loopid.estimators.triangle import qr_triangle
 
 _DEPENDENT = 1e-9  # a column this close to the span of the chosen ones adds only rounding
 _EXACT = 1e-24  # a squared error this small, relative to y's, is an exact fit
@@ -52,7 +53,7 @@ def select_columns(
 
 def error_reduction(R: Array, columns: Sequence[int]) -> Array:
     """The share of y'y that each column explains beyond those before it."""
-    projections = np.linalg.qr(R[:, [*columns, -1]], mode="r")[:, -1] ** 2
+    projections = qr_triangle(R[:, [*columns, -1]])[:, -1] ** 2
     return projections[: len(columns)] / (projections.sum() or 1.0)
 
 
@@ -92,7 +93,7 @@ def _backward(
     """Drop the least useful column until `count` are left, or else while the BIC improves."""
     while True:
         k = len(kept) + len(chosen)
-        T = np.linalg.qr(R[:, [*chosen, *kept, -1]], mode="r")
+        T = qr_triangle(R[:, [*chosen, *kept, -1]])
         inverse = np.linalg.inv(T[:k, :k])[: len(chosen)]
         rise = (inverse @ T[:k, k]) ** 2 / np.einsum("ij,ij->i", inverse, inverse)
         error, weakest = float(T[k:, k] @ T[k:, k]), int(np.argmin(rise))

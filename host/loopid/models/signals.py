@@ -10,6 +10,8 @@ from loopid.arguments import Array, row_weights, same_rows, table
 from loopid.errors import UndeterminedError
 from loopid.estimators.batch import noise_level
 
+MAX_LAG = 999_999
+
 
 class Record(NamedTuple):
     """u is (rows, r), with r = 0 for no input, and y is (rows, m)."""
@@ -61,7 +63,7 @@ def fitted_weights(
 
 def noise_std(residuals: Array, weights: Array | None, parameters: int) -> Array:
     """The standard deviation of each output's e, in a row of average weight."""
-    used = len(residuals) if weights is None else np.count_nonzero(weights)
+    used = len(residuals) if weights is None else int(np.count_nonzero(weights))
     relative = None if weights is None else weights * (used / weights.sum())
     return noise_level(residuals, relative, used - parameters)
 
@@ -83,11 +85,12 @@ def sample_names(record: Record, samples: Sequence[Sample]) -> list[str]:
     return [s.name((record.u if s.signal == "u" else record.y).shape[1]) for s in samples]
 
 
-def require_varying_inputs(record: Record) -> None:
-    """Refuse an input that never changes: its effect cannot be told from an offset."""
-    for channel, values in enumerate(record.u.T):
-        if (values == values[0]).all():
-            name = "u" if record.u.shape[1] == 1 else f"column {channel} of u"
-            raise UndeterminedError(
-                f"{name} is constant ({values[0]:g}), so the data do not determine its effect"
-            )
+def require_varying(record: Record) -> None:
+    """Refuse a signal that never changes: it cannot be told from an offset."""
+    for signal, columns in record._asdict().items():
+        for channel, values in enumerate(columns.T):
+            if (values == values[0]).all():
+                name = signal if columns.shape[1] == 1 else f"column {channel} of {signal}"
+                raise UndeterminedError(
+                    f"{name} is constant ({values[0]:g}), so the data do not determine a model"
+                )

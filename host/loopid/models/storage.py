@@ -78,7 +78,7 @@ def _model(fields: Any) -> LinearModel | NonlinearModel:
         raise ValueError(f'it does not say "format": "{FORMAT}"')
     version = _field(fields, "version", int)
     if version != VERSION:
-        raise ValueError(f"it has version {version}, and this loopid reads version {VERSION}")
+        raise ValueError(f"it has version {version!r:.20}, and this loopid reads version {VERSION}")
     progress = (
         _field(fields, "converged", bool),
         whole_number("iterations", _field(fields, "iterations", int)),

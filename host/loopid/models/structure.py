@@ -16,7 +16,7 @@ from loopid.models.signals import (
     lagged,
     noise_std,
     read_record,
-    require_varying_inputs,
+    require_varying,
     sample_names,
 )
 
@@ -50,7 +50,7 @@ class LinearRegression:
 
         first = longest_lag(self.na, self.nb, self.delays)
         self.weights = fitted_weights(record, weights, first, self.parameters)
-        require_varying_inputs(record)
+        require_varying(record)
         self.samples = [Sample("y", i, 1 + k) for k in range(self.na) for i in range(self.m)]
         self.samples += [
             Sample("u", j, lag + k) for k in range(self.nb) for j, lag in enumerate(self.delays)

@@ -13,6 +13,7 @@ Term = tuple[Sample, ...]
 """A factor for each power; the constant has none."""
 
 MAX_DEGREE = 20
+MAX_INPUTS = 9999
 _FACTOR = re.compile(r"(y|e|u)([1-9]\d{0,3})?\[t(?:-(\d{1,6}))?\](?:\^([1-9]\d?))?", re.ASCII)
 
 
