@@ -13,6 +13,7 @@ from uloopid.kernels.tuner_layout import (
     DRIVE,
     ERROR_SMOOTHING,
     EVENT,
+    LAST_SIZE,
     LEFT,
     LEVEL,
     NO_READINGS,
@@ -109,6 +110,7 @@ class SelfTuningPID(Controller):
         self._identification: Identification | None = None
         self._fallback: tuple[Gains, float] | None = None
         self._strikes = 0
+        self._swing = 0.0  # the size of the oscillation that began this identification
         self._paused: tuple[str, str] | None = None
         if gains is not None:
             self._use(gains, 1.0)
@@ -189,7 +191,7 @@ class SelfTuningPID(Controller):
             f[ERROR_SMOOTHING] = 0.5
             f[SWING_BAND] = 1e30
         experiment = Experiment(f, k, self._kernels, patience, self._fit and self._fit.model)
-        self._identification = Identification(f, k, self._regression, experiment)
+        self._identification = Identification(f, k, self._regression, experiment, bool(self._fit))
         self._pulses: Any = experiment.run()
         self._design: Any = self._identification.run(self._strikes)
         self._paused = None
@@ -213,10 +215,12 @@ class SelfTuningPID(Controller):
         # An alarm that found the same plant again must be harder to raise.
         if old and 0.75 < fit.model.push / old.model.push < 1.33:
             f[TOLERANCE] *= 1.15
-            f[SWING_BAND] = max(f[SWING_BAND], 0.0) * 1.5
+            f[SWING_BAND] = max(f[SWING_BAND], 1.5 * self._swing)
+            self._strikes = 0
         else:
             f[TOLERANCE] = _TOLERANCE
             f[SWING_BAND] = 0.0
+        self._swing = 0.0
         self._fallback = (self.gains, self.setpoint_weight) if self.gains else None
         self._fit = fit
         self.margin = search.margin
@@ -246,6 +250,7 @@ class SelfTuningPID(Controller):
 
     def _back_off(self) -> None:
         k = self._k
+        self._swing = float(max(self._f[LAST_SIZE], self._f[LAST_SIZE + 1]))
         on_trial = self.state == "tuned" and k[TRIAL]
         if self.state == "tuned" and not on_trial:
             self._strikes = 0
@@ -273,6 +278,9 @@ class SelfTuningPID(Controller):
         if stop or not self.gains:
             k[DRIVE] = STOPPED
             f[OUTPUT] = f[SAFE]
+        elif self._fit and self.gains[1]:
+            f[TOLERANCE] *= 1.3
+            thresholds.watch_model(f, k, self._regression, self._fit)
         else:
             thresholds.watch_without_model(f, k, self._patience)
 

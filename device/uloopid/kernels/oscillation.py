@@ -1,6 +1,6 @@
 """Spotting a loop that oscillates by itself: regular swings of the error that do not die away."""
 
-from uloopid.kernels.pid_layout import LAST_SETPOINT, READING
+from uloopid.kernels.pid_layout import HIGH, KD, KI, KP, LAST_SETPOINT, LOW, READING
 from uloopid.kernels.tuner_layout import (
     ERROR,
     ERROR_SMOOTHING,
@@ -23,7 +23,12 @@ if TYPE_CHECKING:
 
 # In one period a designed loop's swing shrinks tenfold or more.
 SUSTAINED = 0.6
-ENOUGH_SWINGS = 5
+# An unstable loop grows until it swings the output by this share of its span. A smaller swing
+# may be the load's doing.
+DRIVEN = 0.08
+MILD_SWINGS = 10
+WILD = 0.6
+WILD_SWINGS = 5
 LONGEST = 100_000_000
 
 
@@ -49,8 +54,12 @@ def end_swing(f: "Floats", k: "Ints") -> None:
     # A swing that the set-point made is no evidence either way.
     if abs(f[LAST_SETPOINT] - f[SWING_SETPOINT]) < 0.25 * size:
         regular = abs(ticks - last) <= (last >> 2) + 2
-        k[SWINGS] = k[SWINGS] + 1 if regular and size > SUSTAINED * f[LAST_SIZE + side] else 0
-        if k[SWINGS] >= ENOUGH_SWINGS:
+        sustained = size > SUSTAINED * f[LAST_SIZE + side]
+        w = 3.14 / float(ticks)
+        drive = size * (abs(f[KP]) + abs(f[KI]) / w + abs(f[KD]) * w)
+        drive /= f[HIGH] - f[LOW]
+        k[SWINGS] = k[SWINGS] + 1 if regular and sustained and drive > DRIVEN else 0
+        if k[SWINGS] >= (WILD_SWINGS if drive > WILD else MILD_SWINGS):
             k[SWINGS] = 0
             k[EVENT] = OSCILLATING
     f[LAST_SIZE + side] = size

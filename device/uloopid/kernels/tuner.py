@@ -92,7 +92,7 @@ def step(f: "Floats", k: "Ints", g: "Floats", j: "Ints", setpoint: "Sample", y: 
 
 
 def screen(f: "Floats", k: "Ints") -> bool:
-    """Follow the sensor's level and noise. False for a lone spike, which nothing learns from."""
+    """Follow the sensor's level and noise. False for a spike, which is replaced."""
     y = f[READING]
     if k[READINGS] == 0:
         k[READINGS] = 1
@@ -102,10 +102,13 @@ def screen(f: "Floats", k: "Ints") -> bool:
         return True
     change = y - f[PREVIOUS]
     size = abs(change)
-    if k[SPIKED] == 0 and k[READINGS] > 8 and size > SPIKE * f[MEAN_CHANGE] + 3.0 * f[QUANTUM]:
+    if k[READINGS] <= 8 or size <= SPIKE * f[MEAN_CHANGE] + 3.0 * f[QUANTUM]:
+        k[SPIKED] = 0
+    elif k[SPIKED] == 0:
+        # If the next reading is far off too, the plant is really moving.
         k[SPIKED] = 1
+        f[READING] = f[PREVIOUS]
         return False
-    k[SPIKED] = 0
     f[PREVIOUS] = y
     if k[RECORDING] != 0:
         rate = 1.0 / float(k[READINGS])

@@ -79,6 +79,8 @@ REGULATED = 0.35
 SHIFTED = 0.03  # of the span: more than noise moves the holding output
 
 DEAD = 0.12  # a ratio under this is no response
+# Where u answers to noise, a short window overstates the ratio by this times its variance.
+FEEDBACK_BIAS = 1.5
 MODEL_ERROR = 0.0005  # the share of y's movement that a slightly wrong lag may pass off as gain
 
 
@@ -189,26 +191,34 @@ def judge_window(f: "Floats", k: "Ints", g: "Floats", j: "Ints", probed: bool) -
     f[RATIO] = ratio
     misfit = g[SQUARES] / (rows - 4.0)
     floor = f[FLOOR] * f[FLOOR]
-    variance = (max(misfit, floor) + MODEL_ERROR * movement) / max(expected, 1e-6 * floor)
+    # Noise averages out over the rows. Misfit beyond it is a disturbance, which hardly does.
+    disturbance = 0.25 * rows * max(misfit - 2.0 * floor, 0.0)
+    variance = (floor + disturbance + MODEL_ERROR * movement) / max(expected, 1e-6 * floor)
     alive = beyond(ratio - DEAD, 9.0 * variance)
     higher = beyond(ratio - f[TOLERANCE], 4.0 * variance)
     lower = beyond(1.0 / f[TOLERANCE] - ratio, 4.0 * variance)
-    shift = abs(f[NEW_BIAS] - f[BIAS]) / (f[HIGH] - f[LOW])
+    moved_by = f[BIAS] - f[NEW_BIAS]
+    shift = abs(moved_by) / (f[HIGH] - f[LOW])
     if alive:
         f[BIAS] = f[NEW_BIAS]
-    if variance < 1.0 + ratio * ratio:
-        f[MEAN_RATIO] += 0.25 * (max(-1.0, min(ratio - 1.0, 5.0)) - f[MEAN_RATIO])
+    hint = ratio - FEEDBACK_BIAS * variance
+    f[MEAN_RATIO] += (max(-1.0, min(hint - 1.0, 5.0)) - f[MEAN_RATIO]) / max(4.0, 8.0 * variance)
     # At a steady set-point only noise moves the loop, and one window proves little. A higher gain
     # shows over several, or in one where it has also shifted the holding output.
-    alarm = f[TOLERANCE] + 0.5 + 0.25 * f[FALSE_ALARMS]
-    hinted = f[MEAN_RATIO] + 0.7 > alarm or (ratio > alarm and shift > SHIFTED)
+    alarm = f[TOLERANCE] + 0.5 + 0.5 * f[FALSE_ALARMS]
+    held = f[NEW_BIAS] + g[A] * f[LAST_STRETCH_Y] / (float(STRETCH) * g[B])
+    shrunk = abs(held) < 0.55 * abs(held + moved_by)
+    likely = shrunk or beyond(hint - alarm + 1.0, 4.0 * variance)
+    hinted = (shift > SHIFTED and ratio > alarm and likely) or f[MEAN_RATIO] + 1.0 > alarm
 
     if probed:
         f[MEAN_RATIO] = 0.0
-        if ratio < DEAD and beyond(0.4 - ratio, 4.0 * variance):
+        if ratio < DEAD and beyond(0.3 - ratio, 9.0 * variance):
             k[EVENT] = NO_RESPONSE
-        elif higher or (lower and ratio >= DEAD):
+        elif higher or (lower and alive):
             k[EVENT] = CHANGED
+        elif not alive:
+            f[DEPTH] = min(2.0 * f[DEPTH], f[HIGH] - f[LOW])
     elif hinted:
         f[FALSE_ALARMS] += 1.0  # if it is a true one, retuning clears the count
         start_probe(k)

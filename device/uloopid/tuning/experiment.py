@@ -72,9 +72,11 @@ class Experiment:
         self._closed = k[DRIVE] == CLOSED
         self._span = float(f[HIGH]) - float(f[LOW])
         self._rest = 0.0
+        self._pace = 0.0  # y's change in the last quarter of a pulse
         self._dither = 0.0
         self._stronger = self._longer = False
         self._held_back = 0
+        self._adrift = False  # y moves far more by itself than the pulses move it
         self.size = _FIRST_SIZE
         self.hold = max(_FIRST_HOLD, int(former.rise_time) if former else 0)
         self.model: PlantModel | None = None  # once its gain is beyond doubt
@@ -118,17 +120,21 @@ class Experiment:
             k[SWINGS] = 0
             low, high = self._bounds()
             start = marks[-1]
-            watching = not self._closed
+            watching = True
             for quarter in range(4):
+                # Where y will have got to by the time a change of output is felt.
+                lead = self._pace * min(4 * self.model.rise_time / hold if self.model else 1, 4)
+                top, bottom = high - max(lead, 0), low - min(lead, 0)
                 for _ in range((hold + quarter) // 4):
                     yield
-                    if watching and not low <= f[LEVEL] <= high:
-                        retreat = self._retreat(levels[half], levels[1 - half], start, high)
+                    if watching and not bottom <= f[LEVEL] <= top:
+                        retreat = self._retreat(levels[half], levels[1 - half], start, top)
                         if retreat is not None:
                             self._set(retreat)
                             cut = True
                             watching = False
                 marks.append(float(f[LEVEL]))
+                self._pace = marks[-1] - marks[-2]
         return marks, cut
 
     def _levels(self) -> "tuple[float, float]":
@@ -161,8 +167,13 @@ class Experiment:
     def _bounds(self) -> "tuple[float, float]":
         """Where y should stay: well inside y_limits, and no further out than the set-point."""
         f, rest = self._f, self._rest
-        reach = 2 * self._target() if self.size > _SMALL else 1e30
         ahead = float(f[SETPOINT]) - rest
+        if self._closed:
+            low, high = rest + min(ahead, 0), rest + max(ahead, 0)
+            return (low + float(f[Y_LOW])) / 2, (high + float(f[Y_HIGH])) / 2
+        reach = 2 * self._target()
+        if self.size <= _SMALL or (self._adrift and not self.model):
+            reach = 1e30
         return (
             rest - min(max(reach, -ahead), 0.5 * (rest - float(f[Y_LOW]))),
             rest + min(max(reach, ahead), 0.5 * (float(f[Y_HIGH]) - rest)),
@@ -170,14 +181,15 @@ class Experiment:
 
     def _outside(self) -> bool:
         low, high = self._bounds()
-        return not (self._closed or low <= self._f[LEVEL] <= high)
+        return not low <= self._f[LEVEL] <= high
 
     def _retreat(self, push: float, other: float, start: float, high: float) -> "float | None":
         """What to do in place of a push that takes y further out of bounds."""
         level = float(self._f[LEVEL])
         outward = 1 if level > high else -1
-        if self.model:
-            return other if (push - other) * self.model.push * outward > 0 else None
+        sign = self.model.push if self.model else self._closed and (self._f[KI] or self._f[KP])
+        if sign:
+            return other if (push - other) * sign * outward > 0 else None
         return 0.0 if push and (level - start) * outward > 2 * noise(self._f) else None
 
     def _judge(self, marks: "list[float]", cut: bool, started_inside: bool) -> None:
@@ -193,14 +205,16 @@ class Experiment:
         if patience_spent and movement < 1.2 * sigma and not cut:
             raise TuningError("full drive moved nothing: check the sensor and the actuator", True)
 
-        self._held_back = 0 if started_inside else self._held_back + 1
+        returning = abs(marks[8] - self._rest) < abs(marks[0] - self._rest) - 2 * sigma
+        self._held_back = 0 if started_inside or returning else self._held_back + 1
         if self._held_back >= 2:
             # The plant has gone there by itself, and will not come back for waiting.
             self._rest = float(f[LEVEL])
+        self._adrift = movement > 3 * swing and movement > target
         if self.model and not self._closed and movement > 2 * swing > 0:
             self._stop_drift(self.model)
         cramped = swing > 4 * sigma and self._cramped(marks, swing)
-        clear = swing > target or cramped or (cut and started_inside)
+        clear = swing > target or cramped or (cut and started_inside and not self._adrift)
         self.moved = self.moved or swing > 3 * sigma or patience_spent
         self.grown = clear or patience_spent or (full and self.hold >= self.longest)
         distance = 0.0 if self._closed else abs(float(f[SETPOINT]) - self._rest)
@@ -209,7 +223,7 @@ class Experiment:
         roomy = not (cramped or cut)
         if not clear or (roomy and (timid or self._stronger)):
             self.size = min(2 * self.size, 1.0)
-        elif cut and swing > 2 * target and self.size > _FIRST_SIZE / 8:
+        elif cut and not self._adrift and swing > 2 * target and self.size > _FIRST_SIZE / 8:
             self.size *= 0.7
         if full and swing < target / 3 and self.hold < 4 * self._patience:
             self.hold *= 2
@@ -221,11 +235,12 @@ class Experiment:
 
     def _cramped(self, marks: "list[float]", swing: float) -> bool:
         """Whether growing, which can triple the swing, might carry y to one of its limits."""
+        spare = 3 * noise(self._f)
         top, bottom = max(marks), min(marks)
         above = float(self._f[Y_HIGH]) - top
         below = bottom - float(self._f[Y_LOW])
         rise, fall = min(swing, top - self._rest), min(swing, self._rest - bottom)
-        return above < 2.5 * rise or below < 2.5 * fall
+        return above - spare < 3 * rise > 0 or below - spare < 3 * fall > 0
 
     def _stop_drift(self, model: "PlantModel") -> None:
         """Centre the pulses where they hold y, if it is running away, as an integrator's does."""

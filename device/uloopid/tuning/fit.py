@@ -115,10 +115,10 @@ class Regression(Learner):
                 self._f[LINEAR + i] = linear[i]
             free = DELAY_FREE | A_FREE | (M_FREE if shape[2] else 0)
             step = yield from self._step(shape, free, False)
-            errors = self._errors(squares, linear[3])
             blocked = _blocked(shape, step) & free
             if blocked:
                 step = yield from self._step(shape, free ^ blocked, False)
+            errors = self._errors(squares, linear[3])
             if float(self._f[SQUARES]) > (1 - _SETTLED) * squares:
                 break
             size = _trusted(shape, step)
@@ -138,14 +138,20 @@ class Regression(Learner):
         return (squares / max(float(self._f[WEIGHTS]) - COLUMNS, 1)) ** 0.5
 
     def _errors(self, squares: float, push: float) -> "list[float]":
-        """The standard errors of the push, the dead time, the leak and the lag, in ticks."""
+        """The standard errors of the push, the dead time, the leak and the lag, in ticks.
+
+        A parameter that is held at a bound has none.
+        """
         block = self.block
         units = (1 / block, block / (abs(push) + 1e-30), 1 / block, block)
         rms = self._rms(squares) + 1e-30
-        return [
-            float(_spread(self, [float(i == 3 + j) for i in range(COLUMNS)])) * rms * units[j]
-            for j in range(4)
-        ]
+        free = self._k[FREE] << 1 | 1
+        errors = [0.0] * 4
+        for j in range(4):
+            if free >> j & 1:
+                spread = _spread(self, [float(i == 3 + j) for i in range(COLUMNS)])
+                errors[j] = float(spread) * rms * units[j]
+        return errors
 
     def _step(self, shape: "Shape", free: int, measured: bool) -> "Generator[None, None, Shape]":
         self._k[FREE] = free

@@ -61,7 +61,7 @@ def watch_model(f: "Floats", k: "Ints", regression: "Regression", fit: "Fit") ->
     f[LEAST_RESPONSE] = max(sigma, 0.8 * float(f[QUANTUM]), 0.005 * scale)
     f[BAND] = max(4 * sigma, 0.02 * scale)
     f[SWING_BAND] = max(6 * sigma, 0.04 * scale, f[SWING_BAND])
-    f[DEPTH] = span * min(1.0, max(0.1, 20 * max(floor, fit.misfit) / reach))
+    f[DEPTH] = span * min(1.0, max(0.1, 12 * max(floor, fit.misfit) / reach))
     f[ERROR_SMOOTHING] = 1 / (1 + model.dead_time / 2)
     f[BIAS] = f[NEW_BIAS] = model.holding_output(float(f[Y_ORIGIN]))
 

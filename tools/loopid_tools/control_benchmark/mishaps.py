@@ -120,11 +120,13 @@ def long_hold(case: "dict[str, Any]", ticks: int, wander: float) -> "Result":
     size = wander * (case["limits"][1] - case["limits"][0])
     base = trial.plant.load
     stretch = int(case["time"]) if wander else 1000
+    worst = 0.0
     for i in range(ticks // stretch):
         trial.plant.load = base + size * (sin(0.05 * i) + sin(0.31 * i) + sin(i * i)) / 3
-        trial.run(stretch)
+        worst = max([worst] + [abs(y - trial.setpoint) for y in trial.run(stretch)])
     trial.plant.load = base
-    return trial.finish()
+    trial.run(trial.plant.horizon)
+    return trial.finish(worst=worst / abs(trial.setpoint - trial.other))
 
 
 def overpowered(case: "dict[str, Any]", by_load: bool) -> "Result":
