@@ -137,7 +137,7 @@ for call in ((), ([1, 2],), ([1, 2], None), ([1, 2], 1, None), ([1, 2], 1, -1), 
 print(outcome(est.update, [1, 2], 1, wait=1), outcome(ARX(1, 1).update, 1))
 print([outcome(est.read_into, out) for out in (None, (0, 0), b"ab", array("f", [0]))])
 kernel, f, k = est._kernels.update, est._f, est._k
-for state in ((f,), (k, f), (list(f), k), (f, None), (1, k), (f, memoryview(k)), (bytearray(99), k)):
+for state in ((f,), (k, f), (list(f), k), (f, None), (1, k), (f, memoryview(k)), (b"ab", k)):
     print(outcome(kernel, *state, [1, 2], 1, 1), end=" ")
 print(est.theta == before, est.count, est.update([1, 2], 3))
 """

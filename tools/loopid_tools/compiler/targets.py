@@ -24,5 +24,5 @@ TARGETS = {
     # firmware. A Cortex-M33 may lack the DSP extension, and reports these all the same.
     "armv7emsp": Target(7, "thumbv7em-none-eabihf", "cortex-m4", "-dsp", has_fpu=True),
     "armv7emdp": Target(8, "thumbv7em-none-eabihf", "cortex-m4", "-dsp", has_fpu=True),
-    "rv32imc": Target(11, "riscv32-unknown-elf", "generic-rv32", "+m,+c,-relax"),
+    "rv32imc": Target(11, "riscv32-unknown-elf", "generic-rv32", "+m,+c,+relax"),
 }
