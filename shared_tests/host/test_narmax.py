@@ -49,6 +49,13 @@ def test_hundreds_of_candidates_on_coloured_noise():
     assert len(found) <= 7
 
 
+@pytest.mark.parametrize("rows", [8, 12, 19, 45])
+def test_short_records(rows):
+    u = np.random.default_rng(0).normal(size=rows)
+    model = loopid.narmax(u, 3 * np.roll(u, 1), 1, 1)
+    assert coefficients(model) == pytest.approx({"u[t-1]": 3})
+
+
 def test_the_number_of_terms_can_be_set():
     u, y = nonlinear_record(1000)
     assert set(loopid.narmax(u, y, 3, 2, n_terms=4).terms) == set(TRUTH)

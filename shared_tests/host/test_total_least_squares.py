@@ -53,6 +53,22 @@ def test_all_columns_exact_is_least_squares():
     assert_allclose([total.theta, total.stderr], [plain.theta, plain.stderr])
 
 
+@pytest.mark.parametrize("index", range(3))
+def test_a_column_that_dwarfs_its_noise_is_as_good_as_exact(index):
+    X, y = regression_rows(200, 3)
+    units = np.where(np.arange(3) == index, 1e20, 1.0)
+    exact = loopid.total_least_squares(X, y, exact=[index])
+    assert_allclose(loopid.total_least_squares(X * units, y).theta * units, exact.theta)
+
+
+def test_an_output_that_dwarfs_its_noise():
+    X, y = regression_rows(200, 3)
+    fit, nearly = (loopid.total_least_squares(X, y * scale) for scale in (1e15, 1e5))
+    assert_allclose(
+        [fit.theta / 1e15, fit.stderr / 1e15], [nearly.theta / 1e5, nearly.stderr / 1e5]
+    )
+
+
 def test_a_weight_of_two_is_a_repeated_row():
     X, y = regression_rows(20, 2)
     weights = np.arange(20) % 3

@@ -84,11 +84,15 @@ def solve_total(
 
 def _noisy_slopes(R: Array, n: int) -> tuple[Array, float]:
     """theta = -V12 V22^-1 from the m least singular vectors, and their mean squared value."""
-    _, singular, directions = np.linalg.svd(R)
+    from scipy.linalg.lapack import dgejsv  # slow to import, and `arx` seldom needs it
+
+    # Jacobi's SVD keeps small values accurate however the columns' units differ; numpy's does not.
+    values, _, vectors, (numerator, denominator, *_), _, _ = dgejsv(R, joba=0, jobp=0)
+    singular, directions = values * (numerator / denominator), vectors.T
     # The solution exists, and is the only one, when X alone is further from losing rank than [X y].
-    if n and np.linalg.svd(R[:n, :n], compute_uv=False)[-1] <= singular[n] * (1 + _TIE):
-        V22 = directions[n:, n:]
-        if singular[n - 1] <= singular[n] * (1 + _TIE) or np.linalg.norm(V22, -2) ** 2 < _TIE:
+    if n and singular[n] * (1 + _TIE) * np.linalg.norm(np.linalg.inv(R[:n, :n]), 2) >= 1:
+        tied = singular[n - 1] <= singular[n] * (1 + _TIE)
+        if tied or np.linalg.norm(directions[n:, n:], -2) ** 2 < _TIE or len(R) == n + 1:
             raise UndeterminedError(
                 "total least squares has no unique solution: some combination of the noisy "
                 "regressors varies no more than the noise"
@@ -107,9 +111,8 @@ def _standard_errors(R: Array, slopes: Array, leftover: float, spare: int) -> Ar
     root = np.linalg.inv(R)
     tail = root[n - noisy :]
     G = root @ np.linalg.solve(np.eye(n) - leftover * tail.T @ tail, root.T)
-    reach = G[n - noisy :]
-    extra = reach * np.linalg.solve(np.eye(noisy) + slopes @ slopes.T, reach)
-    variance = np.abs(np.diag(G) + leftover * extra.sum(axis=0)) * (
-        leftover / spare if spare else np.nan
-    )
+    axes, stretch, _ = np.linalg.svd(slopes)
+    shrink = 1 / np.hypot(1.0, np.pad(stretch, (0, noisy - len(stretch))))
+    extra = np.sum((G[:, n - noisy :] @ axes * shrink) ** 2, axis=1)
+    variance = np.abs(np.diag(G) + leftover * extra) * (leftover / spare if spare else np.nan)
     return np.outer(np.sqrt(variance), np.hypot(1.0, norms(slopes, 0)))

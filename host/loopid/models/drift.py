@@ -21,7 +21,7 @@ def choose_forgetting(X: Array, y: Array, weights: Array | None) -> float:
     rows, n = X.shape
     length = rows / _BLOCKS
     memories = [memory for memory in _MEMORIES if memory * length >= _ROWS_PER_PARAMETER * n]
-    if not memories:
+    if not memories or length < 2:
         return 1.0
     parts = [slice(int(k * length), int((k + 1) * length)) for k in range(_BLOCKS)]
     blocks = np.array(

@@ -21,7 +21,7 @@ def fit_nist(path: Path) -> tuple[Estimate, Array, Array]:
     lines = path.read_text(encoding="ascii").splitlines()
     stated = [line.split() for line in lines[:_NIST_HEADER_LINES] if re.match(r"\s*B\d+\s", line)]
     certified = np.array([words[1:3] for words in stated], dtype=float)
-    data = np.loadtxt(lines[_NIST_HEADER_LINES:])
+    data: Array = np.loadtxt(lines[_NIST_HEADER_LINES:])
     y, X, has_intercept = data[:, 0], data[:, 1:], stated[0][0] == "B0"
     if has_intercept and X.shape[1] == 1:
         fit = loopid.polyfit(X, y, degree=len(certified) - 1)
