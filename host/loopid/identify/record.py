@@ -1,5 +1,6 @@
 """Evenly sampled signals, in stretches that no gap interrupts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,3 +57,23 @@ def join(stretches: list[tuple[Floats, Floats]], dt: float) -> Record:
     inputs, outputs = zip(*stretches, strict=True)
     starts = np.cumsum([0, *map(len, outputs[:-1])])
     return Record(np.vstack(inputs), np.vstack(outputs), dt, tuple(starts.tolist()))
+
+
+def lag_rows(signal: Floats, lags: Iterable[int]) -> Floats:
+    """A row of signal[t - lag] for each lag, with zeros where t is too early."""
+    lags = list(lags)
+    rows = np.zeros((len(lags), len(signal)))
+    for row, lag in zip(rows, lags, strict=True):
+        row[lag:] = signal[: max(len(signal) - lag, 0)]
+    return rows
+
+
+def standardised(signals: Floats) -> Floats:
+    spread = signals.std(axis=0)
+    return (signals - signals.mean(axis=0)) / np.where(spread > 0, spread, 1)
+
+
+def resolution(signal: Floats) -> float:
+    """The step that a sensor or a print format rounds to."""
+    steps = np.diff(np.unique(signal))
+    return float(steps.min()) if len(steps) else 0.0

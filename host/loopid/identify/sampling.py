@@ -69,7 +69,7 @@ def evenly_sampled(
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _stretches(time: Floats, shortest_gap: float) -> list[slice]:

@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from loopid.logs.units import without_unit
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 

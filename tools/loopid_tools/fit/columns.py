@@ -27,8 +27,7 @@ class Signals:
     outputs: list[str]
     input_units: list[str]
     output_units: list[str]
-    setpoint_moves: bool | None
-    """None where the log has no set-point column."""
+    has_setpoint: bool
     notes: list[str]
     """What was skipped, assumed or resampled. Show these to the user."""
 
@@ -88,8 +87,6 @@ def read_signals(path: str | os.PathLike[str], args: argparse.Namespace) -> Sign
 
 
 def _signals(log: "Log", args: argparse.Namespace, remarks: list[str]) -> Signals:
-    import numpy as np
-
     from loopid.identify.sampling import evenly_sampled
     from loopid.logs.reader import MONITOR_TIME
     from loopid_tools.fit.roles import assign
@@ -99,7 +96,6 @@ def _signals(log: "Log", args: argparse.Namespace, remarks: list[str]) -> Signal
     stamped = roles.time is not None and log.names[roles.time] == MONITOR_TIME and not args.dt
     u, y = log.values[:, roles.inputs], log.values[:, roles.outputs]
     record, sampling_notes = evenly_sampled(time, u, y, "s" if timed else "rows", stamped)
-    setpoint = None if roles.setpoint is None else log.values[:, roles.setpoint]
     return Signals(
         record,
         len(log),
@@ -108,7 +104,7 @@ def _signals(log: "Log", args: argparse.Namespace, remarks: list[str]) -> Signal
         [log.names[i] for i in roles.outputs],
         [log.units[i] for i in roles.inputs],
         [log.units[i] for i in roles.outputs],
-        None if setpoint is None else bool(np.nanmax(setpoint) > np.nanmin(setpoint)),
+        roles.has_setpoint,
         [*remarks, *time_notes, *sampling_notes],
     )
 

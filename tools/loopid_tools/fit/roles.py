@@ -35,7 +35,7 @@ class Roles:
     """The time column only numbers the samples."""
     inputs: list[int]
     outputs: list[int]
-    setpoint: int | None
+    has_setpoint: bool
 
 
 def assign(log: Log, time: str | None, inputs: list[str], outputs: list[str]) -> Roles:
@@ -61,7 +61,7 @@ def assign(log: Log, time: str | None, inputs: list[str], outputs: list[str]) ->
             raise LogError(f"column {log.listing([i])} holds no numbers")
         if [clock, *u, *y].count(i) > 1:
             raise LogError(f"column {log.listing([i])} is chosen twice")
-    return Roles(clock, clock in counters, u, y, setpoints[0] if len(setpoints) == 1 else None)
+    return Roles(clock, clock in counters, u, y, bool(setpoints))
 
 
 def _named(log: Log, wanted: list[str]) -> list[int]:

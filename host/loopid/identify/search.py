@@ -1,0 +1,163 @@
+"""Choosing na, nb and the delays: the simplest model that is nearly as good as the best."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from loopid.errors import UndeterminedError
+from loopid.identify.numerics import unexplained
+from loopid.identify.orders import Orders, Settings
+from loopid.identify.record import Record, lag_rows, standardised
+from loopid.identify.trials import Trial, Trier, has_rows_for
+
+HIGHEST_ORDER = 8
+# Orders to try beyond the last that helped. A resonance needs two more poles at once.
+PATIENCE = 2
+# Each further parameter must cut the error by this share, and by this share of y's spread.
+WORTH_SHARE, WORTH_SPREAD = 0.01, 0.0005
+# It must also cut the error by this many shares of one independent error. That is all it must do
+# under feedback, where the one-step errors that rank models differ far less than free runs do.
+WORTH_ERRORS = 2
+NOTHING = 1e-6
+DELAYS_SCREENED = 12
+
+
+class Search:
+    def __init__(self, record: Record, attempt: Trier, settings: Settings, feedback: bool) -> None:
+        self.record, self.attempt, self.settings = record, attempt, settings
+        self.least_delay = int(feedback)
+        self.one_step = feedback and settings.method == "oe"
+        self.trials: dict[Orders, Trial] = {}
+
+    def best(self, delays: tuple[int, ...]) -> Trial:
+        """Raise the order while that helps, then trim and shift the winner."""
+        screened, promising = screen(self.record, delays, self.least_delay)
+        latest, helped = None, 0
+        for order in range(1, HIGHEST_ORDER + 1):
+            if order > helped + PATIENCE and order != promising:
+                continue
+            leader = self._leader()
+            seeds = [latest.orders.delays if latest else delays, screened[order]]
+            shapes = [self._constrained(Orders(order, order, seed)) for seed in seeds]
+            latest = min(
+                (self._try(shape, latest) for shape in shapes), key=lambda trial: trial.score
+            )
+            latest = self._shift(latest)
+            helped = order if self._leader() is not leader else helped
+        leader = None
+        while leader is not (leader := self._leader()) and leader is not None:
+            for orders in self._neighbours(leader):
+                self._try(orders, leader)
+            self._shift(self._leader() or leader)
+        if leader is None:
+            raise UndeterminedError(
+                f"too few rows ({len(self.record) - self.record.assumed}), or too plain an input, "
+                "to determine a model of these orders"
+            )
+        return leader
+
+    def _leader(self) -> Trial | None:
+        """Going from the simplest up, the last model to earn its further parameters."""
+        leader = None
+        for trial in sorted(self.trials.values(), key=lambda trial: (_size(trial), trial.score)):
+            if np.isfinite(trial.score) and (leader is None or self._beats(trial, leader)):
+                leader = trial
+        return leader
+
+    def _beats(self, trial: Trial, rival: Trial) -> bool:
+        extra = _size(trial) - _size(rival)
+        share = WORTH_ERRORS / rival.independent
+        if self.one_step:
+            return bool(trial.score + NOTHING * extra < rival.score * np.exp(-extra * share))
+        needed = rival.score * np.exp(-extra * max(share, WORTH_SHARE))
+        return bool(trial.score + WORTH_SPREAD * extra < needed)
+
+    def _constrained(self, orders: Orders) -> Orders:
+        fixed = self.settings
+        return Orders(
+            orders.na if fixed.na is None else fixed.na,
+            fixed.nb or orders.nb,
+            fixed.delays or tuple(max(delay, self.least_delay) for delay in orders.delays),
+            orders.integrating,
+        )
+
+    def _try(self, orders: Orders, near: Trial | None) -> Trial:
+        orders = self._constrained(orders)
+        if orders not in self.trials:
+            possible = orders.na >= orders.integrating and orders.nb >= 1
+            possible = possible and has_rows_for(self.record, orders)
+            near = near if near and np.isfinite(near.score) else None
+            self.trials[orders] = self.attempt(orders, near) if possible else Trial(orders)
+        return self.trials[orders]
+
+    def _shift(self, trial: Trial) -> Trial:
+        """Move each delay while that helps, in longer strides while it keeps helping."""
+        for which in range(len(trial.orders.delays)):
+            for direction in (-1, 1):
+                stride = 1
+                while stride:
+                    delays = list(trial.orders.delays)
+                    delays[which] += direction * stride
+                    moved = self._try(replace(trial.orders, delays=tuple(delays)), trial)
+                    if self._beats(moved, trial):
+                        trial, stride = moved, stride * 2
+                    else:
+                        stride //= 2
+        return trial
+
+    def _neighbours(self, trial: Trial) -> Iterator[Orders]:
+        orders = trial.orders
+        if trial.may_integrate:
+            yield replace(orders, integrating=True)
+        for na, nb, shift in (
+            (0, -1, 0), (0, -1, 1), (-1, 0, 0), (-1, -1, 1), (0, 1, 0), (0, 1, -1), (1, 0, 0),
+        ):  # fmt: skip
+            delays = tuple(delay + shift for delay in orders.delays)
+            if max(orders.na + na, orders.nb + nb) <= HIGHEST_ORDER or na + nb < 0:
+                yield Orders(orders.na + na, orders.nb + nb, delays, orders.integrating)
+
+
+def _size(trial: Trial) -> float:
+    """Between equals, a plant is more likely not to answer within the tick."""
+    return trial.orders.size + (0 in trial.orders.delays) / 2
+
+
+def screen(
+    record: Record, around: tuple[int, ...], least: int
+) -> tuple[dict[int, tuple[int, ...]], int]:
+    """By one-step error, which is cheap: the best delays at each order, and the best order."""
+    orders = range(1, HIGHEST_ORDER + 1)
+    y = standardised(record.y)
+    choices = [
+        sorted({*range(least, DELAYS_SCREENED), *range(max(d - DELAYS_SCREENED, least), d + 3)})
+        for d in around
+    ]
+    u_lags = [sorted({d + k for d in delays for k in range(HIGHEST_ORDER)}) for delays in choices]
+    usable = record.usable(max(lags[-1] for lags in u_lags))
+    if usable.sum() < 5 * HIGHEST_ORDER * (y.shape[1] + len(around)):
+        return dict.fromkeys(orders, (1,) * len(around)), 1
+    labels = [("y", i, lag) for i in range(y.shape[1]) for lag in range(HIGHEST_ORDER + 1)]
+    labels += [("u", j, lag) for j, lags in enumerate(u_lags) for lag in lags]
+    columns = np.vstack(
+        [lag_rows(signal, range(HIGHEST_ORDER + 1)) for signal in y.T]
+        + [lag_rows(u, lags) for u, lags in zip(standardised(record.u).T, u_lags, strict=True)]
+    )[:, usable]
+    columns -= columns.mean(axis=1, keepdims=True)
+    gram, at = columns @ columns.T, {label: i for i, label in enumerate(labels)}
+    rows, outputs = columns.shape[1], range(y.shape[1])
+
+    def criterion(order: int, delays: tuple[int, ...]) -> float:
+        terms = [at["y", i, 1 + k] for i in outputs for k in range(order)]
+        terms += [at["u", j, d + k] for j, d in enumerate(delays) for k in range(order)]
+        left = [unexplained(gram, terms, at["y", i, 0]) for i in outputs]
+        return float(np.log(left).mean() + len(terms) * np.log(rows) / rows)
+
+    best = {}
+    for order in orders:
+        delays = tuple(max(delay, least) for delay in around)
+        for j, options in enumerate(choices):
+            tried = [(*delays[:j], delay, *delays[j + 1 :]) for delay in options]
+            delays = min(tried, key=lambda delays: criterion(order, delays))
+        best[order] = delays
+    return best, min(orders, key=lambda order: criterion(order, best[order]))

@@ -1,0 +1,134 @@
+"""From the command's options to everything that it reports."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from loopid.identify.decimation import activity
+from loopid.identify.orders import Settings
+from loopid.identify.procedure import Identified, identify
+from loopid.identify.record import Record
+from loopid.logs.log import excerpt
+from loopid_tools.errors import CommandError
+from loopid_tools.fit.columns import Signals, read_signals
+from uloopid.design import design_pid
+
+MOST_SIGNALS = 16
+# Squares of anything larger or smaller leave the range of floats.
+LARGEST = 1e50
+
+
+@dataclass(frozen=True)
+class Outcome:
+    log: Path
+    signals: Signals
+    found: Identified
+    pid: tuple[float, float, float] | None
+    """(kp, ki, kd)"""
+    no_pid: str
+    """Why there is none."""
+    notes: list[str]
+
+    @property
+    def time_unit(self) -> str:
+        return "s" if self.signals.timed else "rows"
+
+
+def fit_log(args: argparse.Namespace, progress: Callable[[str], None]) -> Outcome:
+    progress("reading the log")
+    signals = read_signals(args.log, args)
+    notes = list(signals.notes)
+    unit = "s" if signals.timed else "rows"
+    try:
+        settings = _settings(args, signals)
+        record = _with_history(signals, args.input_before, notes)
+        _require_movement(record, signals)
+        found = identify(record, settings, signals.has_setpoint, unit, progress)
+    except ValueError as error:
+        raise CommandError("\n  ".join([f"{args.log}: {error}", *notes])) from None
+    if found.feedback:
+        notes.append(
+            "the input follows the output, as under feedback, so a delay of 0 is ruled out"
+        )
+    if found.decimate > 1:
+        notes.append(
+            f"decimated by {found.decimate}: the model takes a sample every "
+            f"{found.record.dt:.4g} {unit}, and its orders and delay count those"
+        )
+    if not found.model.converged:
+        notes.append("extended least squares did not settle; try a lower --nc")
+    return Outcome(args.log, signals, found, *_pid(found), notes)
+
+
+def _settings(args: argparse.Namespace, signals: Signals) -> Settings:
+    if max(len(signals.inputs), len(signals.outputs)) > MOST_SIGNALS:
+        raise ValueError(f"a model has at most {MOST_SIGNALS} inputs and as many outputs")
+    if args.method in ("oe", "narmax") and len(signals.outputs) > 1:
+        raise ValueError(f"--method {args.method} takes one output; fit each alone")
+    method = args.method
+    if method == "auto" and (args.degree or args.nc):
+        method = "narmax" if args.degree else "armax"
+    if (args.degree and method != "narmax") or (args.nc and method not in ("armax", "narmax")):
+        raise ValueError(f"--method {method} takes no {'--degree' if args.degree else '--nc'}")
+    delays = _per_input("--delay", args.delay, signals)
+    return Settings(method, args.na, args.nb, args.nc, delays, args.degree, args.decimate)
+
+
+def _per_input(option: str, values: tuple | None, signals: Signals) -> tuple[Any, ...] | None:
+    inputs = len(signals.inputs)
+    if values and len(values) not in (1, inputs):
+        raise ValueError(
+            f"{option} has {len(values)} values, and the model {inputs} "
+            f"input{'s' * (inputs > 1)}; a comma separates values"
+        )
+    return values * (inputs // len(values)) if values else None
+
+
+def _with_history(signals: Signals, before: tuple[float, ...] | None, notes: list[str]) -> Record:
+    record = signals.record
+    if (levels := _per_input("--input-before", before, signals)) is None:
+        return record
+    notes.append(
+        f"took the plant to be at rest before the log, with the input at "
+        f"{', '.join(f'{u:g}' for u in levels)} and the output at its first value, "
+        f"{', '.join(f'{y:g}' for y in record.y[0])}"
+    )
+    return record.after_rest(np.array(levels), record.y[0], 1)
+
+
+def _require_movement(record: Record, signals: Signals) -> None:
+    for name, values in zip(
+        signals.inputs + signals.outputs, [*record.u.T, *record.y.T], strict=True
+    ):
+        if np.abs(values).max() > LARGEST or 0 < np.ptp(values) < 1 / LARGEST:
+            raise ValueError(f"{excerpt(name)} needs rescaling to within 1e-50 to 1e50")
+    for name, u in zip(signals.inputs, record.u.T, strict=True):
+        if not activity(Record(u[:, None], record.y, record.dt, record.starts))[:-1].any():
+            advice = (
+                "--input-before must differ from that"
+                if record.assumed
+                else "if the log starts with the step, give the earlier value with --input-before"
+            )
+            raise ValueError(
+                f"the input {excerpt(name)} never changes (it is {u[0]:g}), so the log cannot "
+                f"show its effect; {advice}"
+            )
+    for name, y in zip(signals.outputs, record.y.T, strict=True):
+        if not np.ptp(y):
+            raise ValueError(f"the output {excerpt(name)} never changes (it is {y[0]:g})")
+
+
+def _pid(found: Identified) -> tuple[tuple[float, float, float] | None, str]:
+    model = found.linear
+    if model.inputs > 1 or model.outputs > 1:
+        return None, "a PID takes one input and one output"
+    if found.verdict.grade == "poor":
+        return None, "gains from a poor model could be unsafe"
+    try:
+        return design_pid(model.a.tolist(), model.b.tolist(), model.delays[0], found.record.dt), ""
+    except ValueError as reason:
+        return None, str(reason)
