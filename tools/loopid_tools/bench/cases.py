@@ -12,8 +12,8 @@ BASELINES = {"lists": "TextbookRLS", "ulab": "UlabRLS"}
 class Case:
     """`make` is an expression for the board, and `signals` a name in on_board/bench_signals.py.
 
-    It is compared with a textbook RLS of as many `parameters`, if it has any. A baseline has the
-    `program` in on_board/ that defines it.
+    It is compared with a textbook RLS of as many `parameters`, if it has any. `program` names the
+    file in on_board/ that defines it, where the package does not.
     """
 
     name: str
@@ -45,4 +45,5 @@ CASES = (
     Case("NARX(7 terms)", f"uloopid.NARX({NARX_TERMS})", "plant", len(NARX_TERMS)),
     Case("PID", "uloopid.PID(1.0, 5.0, 0.01, 0.01, (0, 1))", "ClosedLoop"),
     Case("SelfTuningPID, tuned", "uloopid.SelfTuningPID(0.01, (0, 1))", "ClosedLoop"),
+    Case("Telemetry.send", "Reporter()", "plant", program="bench_telemetry"),
 )

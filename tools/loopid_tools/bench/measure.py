@@ -58,7 +58,7 @@ def measure(
     @cache
     def cost_of(case: Case) -> Cost | None:
         # Loaded machine code is never freed, so only a restart gives each case the same heap.
-        _restart(board, mounted and not case.program)
+        _restart(board, mounted and "uloopid" in _setup(case))
         try:
             *ticks, allocated, heap = _run(board, case, clock)
         except BoardError as error:
