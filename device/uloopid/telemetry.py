@@ -31,7 +31,6 @@ MOST_TEXT = 200
 _LINE = 32
 # A UART always polls as writable, so its room is worked out from the baud rate and its FIFO.
 _UART_LINES = 4
-_UART_PLATFORMS = ("esp32", "esp8266")
 _STATUS_EVERY_US = 250_000
 _US_PER_PART = 5000  # a fast loop spreads a status over several ticks
 
@@ -50,7 +49,7 @@ class Telemetry:
         self, dt: float, model: "Any" = None, controller: "Any" = None, baud: "int | None" = None
     ) -> None:
         if baud is None:
-            baud = 115200 if sys.platform in _UART_PLATFORMS else 0
+            baud = 115200 if sys.platform == "esp32" else 0
         self.dropped = 0
         self._period = period_us(dt)
         self._model, self._controller = model, controller

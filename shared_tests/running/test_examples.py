@@ -58,9 +58,7 @@ def test_self_tuning_loops_reach_their_setpoints(
 ):
     with example(tmp_path, name, plant, seconds) as (board, _):
         assert board.eval("pid.state") == "tuned", board.eval("pid.reason")
-        assert board.eval("fake_machine.history[-100:]") == pytest.approx(
-            [setpoint] * 100, abs=tolerance
-        )
+        assert board.eval("fake_machine.history") == pytest.approx([setpoint] * 100, abs=tolerance)
         assert_left_safe(board)
 
 

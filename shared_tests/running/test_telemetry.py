@@ -194,7 +194,9 @@ def forgery(rng):
     return lines
 
 
-@pytest.mark.parametrize("rounds", [40, pytest.param(6000, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "rounds", [40, pytest.param(6000, marks=[pytest.mark.long, pytest.mark.timeout(900)])]
+)
 def test_fuzzing_gives_no_wrong_value_and_no_crash(connect, tmp_path, rounds):
     clean = stream(connect)
     samples, statuses = set(decoded(clean, Sample)), decoded(clean, Status)

@@ -17,7 +17,7 @@ duty = {}  # of each PWM pin, from 0 to 65535
 timers = []
 pin_handlers = {}
 pin_levels = {}
-history = []  # the plant's true output at the end of each sleep
+history = []  # the plant's true output at the end of each of the last 100 sleeps
 now_us = 0
 stalls = {}  # a sleep that passes one of these times lasts that many microseconds longer
 
@@ -174,6 +174,7 @@ class Time:
             interrupt(timers[0].callback, timers[0])
         advance_to(end)
         history.append(plant.output)
+        del history[:-100]
         if now_us >= stop_us:
             raise KeyboardInterrupt
 

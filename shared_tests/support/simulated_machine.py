@@ -34,5 +34,5 @@ def board_files(plant, seconds, speed=None, arch=None):
 def simulated_run(folder, program, plant, seconds, arch=None, before=""):
     """The virtual board, with the program's globals, after it has run; and what it printed."""
     files = {**board_files(plant, seconds, arch=arch), "program.py": program}
-    with virtual_board(folder, files, heap="8M") as virtual, connect(virtual) as board:
+    with virtual_board(folder, files) as virtual, connect(virtual) as board:
         yield board, board.exec(f"{before}\n{_UNTIL_CTRL_C}")

@@ -12,7 +12,8 @@ from loopid_tools.watch.quantities import GAINS
 from loopid_tools.watch.recording import FIRST_LINE, SIGNALS, create_new
 
 _SHADES = {"identifying": "gold", "holding": "lightblue", "failed": "tomato"}
-_MOST_IN_LEGEND = 8
+_SIGNAL_PANELS = 2
+_MOST_IN_LEGEND = 6
 # A provisional model can be wild, and must not flatten the rest of its panel.
 _SCALE_QUANTILES = (0.02, 0.98)
 
@@ -20,8 +21,9 @@ _SCALE_QUANTILES = (0.02, 0.98)
 def draw(recording: Path) -> Path:
     """Writes a PNG beside the recording, and returns its path."""
     table = read_recording(recording)
-    panels = [("y", ["y", "setpoint"]), ("u", ["u"])]
-    panels += [
+    panels = [
+        ("y", ["y", "setpoint"]),
+        ("u", ["u"]),
         ("gain", ["gain"]),
         ("time (s)", ["time_constant", "dead_time"]),
         ("parameters", [name for name in table if name.startswith("theta")]),
@@ -35,10 +37,12 @@ def draw(recording: Path) -> Path:
     for index, (ax, (label, names)) in enumerate(zip(axes, panels, strict=True)):
         for name in names:
             style = {"color": "black", "linestyle": "--"} if name == "setpoint" else {}
-            ax.plot(table["time"], table[name], linewidth=1, label=name.replace("_", " "), **style)
-        if index >= 2:
+            last = table[name].iloc[-1]
+            legend = name.replace("_", " ") + (f" {last:.4g}" if index >= _SIGNAL_PANELS else "")
+            ax.plot(table["time"], table[name], linewidth=1, label=legend, **style)
+        if index >= _SIGNAL_PANELS:
             _fit_scale(ax, table[names][table["state"] != "identifying"])
-        if 1 < len(names) <= _MOST_IN_LEGEND:
+        if len(names) <= _MOST_IN_LEGEND:
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         ax.set_ylabel(label)
         ax.margins(x=0)

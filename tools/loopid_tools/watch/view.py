@@ -74,7 +74,7 @@ class _LinePrinter:
 
     def __call__(self) -> None:
         session, status = self._session, self._session.status
-        state = f"{status.state} {status.reason}".strip() if status else None
+        state = ": ".join(filter(None, (status.state, status.reason))) if status else None
         if state == self._state and time.monotonic() < self._printed_at + _LINE_EVERY_SECONDS:
             return
         self._state, self._printed_at = state, time.monotonic()
