@@ -8,12 +8,13 @@ nothing, however slow the plant.
 
 from uloopid.kernels.block import clear
 from uloopid.kernels.factor import add_row
-from uloopid.kernels.layout import FACTOR_AT, PARAMETERS_AT, REST_AT, ROW, WIDTH, N
+from uloopid.kernels.layout import ROW, WIDTH, N
 from uloopid.kernels.tuner_layout import (
     A_FREE,
     COLUMNS,
     DELAY_FREE,
     END,
+    FACTOR,
     FIRST,
     FRACTION,
     FREE,
@@ -27,6 +28,8 @@ from uloopid.kernels.tuner_layout import (
     OF_ONE,
     OF_OUTPUT,
     SNAPSHOT,
+    SOLUTION,
+    SPREAD,
     SQUARES,
     STEP_GAIN,
     WEIGHTS,
@@ -44,7 +47,7 @@ def begin(g: "Floats", j: "Ints", columns: int) -> None:
     j[N] = columns
     j[WIDTH] = columns + 1
     j[NEXT] = 0
-    clear(g, j[PARAMETERS_AT], j[REST_AT] - j[PARAMETERS_AT])
+    clear(g, SOLUTION, SPREAD - SOLUTION)
     clear(g, OF_INPUT, LINEAR - OF_INPUT)
 
 
@@ -69,7 +72,7 @@ def add_block(g: "Floats", j: "Ints", u: float, y: float, weight: float) -> None
         add_sensitivities(g, j, change, y, weight)
     if weight > 0.0:
         g[ROW + n] = y
-        left = add_row(g, j, j[FACTOR_AT], 0, weight)
+        left = add_row(g, j, FACTOR, 0, weight)
         g[SQUARES] += left * g[ROW + n] * g[ROW + n]
         g[WEIGHTS] += 1.0
 
@@ -91,6 +94,24 @@ def add_sensitivities(g: "Floats", j: "Ints", change: float, y: float, weight: f
     if (free & M_FREE) != 0:
         m = g[M]
         g[ROW + 6] = (0.5 * g[OF_OUTPUT + 1] / m + g[A] * g[OF_OUTPUT] - y) / m
+
+
+def spread(g: "Floats", column: int) -> None:
+    """Set g[SPREAD] to this column's parameter's variance, for rows of unit variance.
+
+    That is the sum of q_i^2 / d_i, where q is the column's row of U's inverse.
+    """
+    clear(g, ROW, COLUMNS)
+    g[ROW + column] = 1.0
+    total = 0.0
+    at = FACTOR
+    for i in range(COLUMNS):
+        q = g[ROW + i]
+        total += q * q / max(g[at], 1e-30)
+        for later in range(1, COLUMNS - i):
+            g[ROW + i + later] -= q * g[at + later]
+        at += COLUMNS + 1 - i
+    g[SPREAD] = total
 
 
 def add_recorded(g: "Floats", j: "Ints", count: int) -> bool:

@@ -4,7 +4,7 @@ Anything that needs a decision is left in k[EVENT], for the ordinary Python in s
 """
 
 from uloopid.kernels.oscillation import follow_swings
-from uloopid.kernels.output_error import add_recorded, begin
+from uloopid.kernels.output_error import add_recorded, begin, spread
 from uloopid.kernels.pid import control, limited, load
 from uloopid.kernels.pid_layout import (
     INTEGRAL,
@@ -54,7 +54,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from uloopid.kernels.types import Floats, Ints, Sample
 
-__all__ = ("add_recorded", "begin", "coarsen", "snapshot", "solve", "step")
+__all__ = ("add_recorded", "begin", "coarsen", "snapshot", "solve", "spread", "step")
 
 NOISE_MEMORY = 128  # ticks
 SPIKE = 10.0  # times the usual change

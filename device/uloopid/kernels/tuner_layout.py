@@ -106,6 +106,13 @@ NO_RESPONSE = 5
 
 WINDOW = 48  # blocks; four times the closed loop's response time
 
+# g: for the estimators' kernels, after their row.
+SOLUTION = 13
+ENERGIES = 20
+FACTOR = 27
+INPUT_PIVOT = 39  # in a factor of the linear columns alone
+SPREAD = 63
+
 # g: the model m y'' + y' + a y = b u(t - delay) + c, with time in blocks.
 A = 64
 M = 65

@@ -8,7 +8,6 @@ A probe also follows a stall: the drive has moved far, the model cannot say why,
 smaller. A heavy load answers the pulse; a lost sensor does not.
 """
 
-from uloopid.kernels.layout import FACTOR_AT
 from uloopid.kernels.output_error import add_block, begin
 from uloopid.kernels.pid_layout import HIGH, LAST_SETPOINT, LOW, OUTPUT, READING, SAFE
 from uloopid.kernels.tuner_layout import (
@@ -22,6 +21,7 @@ from uloopid.kernels.tuner_layout import (
     ERROR,
     EVENT,
     EVERYTHING,
+    FACTOR,
     FALSE_ALARMS,
     FLOOR,
     LAST_STRETCH_Y,
@@ -147,7 +147,7 @@ def follow_window(
     if k[LEFT] <= 0:
         probing = k[PROBING]
         k[PROBING] = 0
-        judge_window(f, k, g, j, probing != 0)
+        judge_window(f, k, g, probing != 0)
         if k[PROBING] == 0:
             open_window(k, WINDOW)
         if k[TRIAL] > 0:
@@ -175,14 +175,14 @@ def probe(f: "Floats") -> float:
     return depth if f[HIGH] - u > u - f[LOW] else -depth
 
 
-def judge_window(f: "Floats", k: "Ints", g: "Floats", j: "Ints", probed: bool) -> None:
+def judge_window(f: "Floats", k: "Ints", g: "Floats", probed: bool) -> None:
     rows = g[WEIGHTS]
     if rows < 16.0:
         return
     # Sums of squares, from the factor's rows: all of y's movement, and the part that only the
     # model's input term can explain.
     movement = 0.0
-    at = j[FACTOR_AT]
+    at = FACTOR
     for length in range(LINEAR_COLUMNS, 1, -1):
         at += length + 1
         movement += g[at] * g[at + length - 1] * g[at + length - 1]

@@ -75,6 +75,7 @@ class Experiment:
         self._pace = 0.0  # y's change in the last quarter of a pulse
         self._dither = 0.0
         self._stronger = self._longer = False
+        self._latitude = 1.6  # how far y may always go, in clear swings
         self._held_back = 0
         self._adrift = False  # y moves far more by itself than the pulses move it
         self.size = _FIRST_SIZE
@@ -88,6 +89,7 @@ class Experiment:
 
     def strengthen(self, larger: bool, longer: bool) -> None:
         self._stronger = larger
+        self._latitude += 0.4 * larger
         self._longer = longer
 
     def run(self) -> "Generator[None, None, None]":
@@ -171,7 +173,7 @@ class Experiment:
         if self._closed:
             low, high = rest + min(ahead, 0), rest + max(ahead, 0)
             return (low + float(f[Y_LOW])) / 2, (high + float(f[Y_HIGH])) / 2
-        reach = 2 * self._target()
+        reach = self._latitude * self._target()
         if self.size <= _SMALL or (self._adrift and not self.model):
             reach = 1e30
         return (

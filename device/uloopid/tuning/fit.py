@@ -1,9 +1,6 @@
 """Fitting a `PlantModel` to the record by Gauss-Newton, a few rows at a time."""
 
-from uloopid._learner import Learner
-from uloopid._setup import allocate
-from uloopid._uncertainty import _spread
-from uloopid.kernels.layout import FACTOR_AT, PARAMETERS_AT
+from uloopid.kernels.layout import ENERGY_AT, FACTOR_AT, PARAMETERS_AT
 from uloopid.kernels.tuner_layout import (
     A_FREE,
     BLOCK,
@@ -11,15 +8,18 @@ from uloopid.kernels.tuner_layout import (
     COLUMNS,
     DELAY_FREE,
     END,
+    ENERGIES,
+    FACTOR,
     FIRST,
     FRACTION,
     FREE,
+    INPUT_PIVOT,
     LINEAR,
     LINEAR_COLUMNS,
     M_FREE,
     MEASURED,
-    NEXT,
-    SNAPSHOT,
+    SOLUTION,
+    SPREAD,
     SQUARES,
     STEP_GAIN,
     U_ORIGIN,
@@ -55,19 +55,21 @@ class Fit:
         self.push_error, self.dead_time_error, self.leak_error, self.lag_error = errors
 
 
-class Regression(Learner):
+class Regression:
     """The state of kernels/output_error.py. Its methods yield after each row or two."""
 
-    def __init__(self, kernels: "Any") -> None:
+    def __init__(self, kernels: "Any", g: "Floats", j: "Ints") -> None:
         self._kernels = kernels
-        rest = SNAPSHOT + 3 * CAPACITY - (A - 1)
-        self._f, self._k = allocate(COLUMNS, 1, 1.0, COLUMNS + 1, rest, (0,) * 6)
+        self._g, self._j = g, j
+        j[PARAMETERS_AT] = SOLUTION
+        j[ENERGY_AT] = ENERGIES
+        j[FACTOR_AT] = FACTOR
         self.block = 1
         self._origins = (0.0, 0.0)
 
     def take(self, f: "Floats", k: "Ints") -> None:
         """Work on the loop's record as it stands now."""
-        self._kernels.snapshot(f, k, self._f, self._k)
+        self._kernels.snapshot(f, k, self._g, self._j)
         self.block = k[BLOCK]
         self._origins = (float(f[U_ORIGIN]), float(f[Y_ORIGIN]))
 
@@ -75,27 +77,25 @@ class Regression(Learner):
         """Give the kernels this model, for blocks of this many ticks."""
         self.block = block
         self._set(self._shape(model))
-        self._f[B] = model.push * block
+        self._g[B] = model.push * block
 
     def predicts(self, model: PlantModel, first: int) -> "Generator[None, None, Any]":
         """On the rows from `first`: the plant's gain over the model's, the rms error, and the
         rms of the response. Only the load and the state at the start are fitted to those rows."""
-        self._k[FIRST] = first
+        self._j[FIRST] = first
         shape = self._shape(model)
-        self._k[NEXT] = 0
         squares = yield from self._pass(shape, LINEAR_COLUMNS)
-        g = self._f
+        g = self._g
         push = model.push * self.block
-        pivot = self._k[FACTOR_AT] + 12
         rows = max(float(g[WEIGHTS]) - 4, 1)
-        expected = float(g[pivot]) * push * push
-        return float(g[pivot + 1]) / push, (squares / rows) ** 0.5, (expected / rows) ** 0.5
+        expected = float(g[INPUT_PIVOT]) * push * push
+        return float(g[INPUT_PIVOT + 1]) / push, (squares / rows) ** 0.5, (expected / rows) ** 0.5
 
     def guess(self, hold: float) -> "Generator[None, None, PlantModel]":
         """A model from nothing but the length of the pulses, by Steiglitz and McBride's steps."""
         hold /= self.block
         shape = (hold / 8, 2 / hold, hold / 6)
-        self._k[FIRST] = 4
+        self._j[FIRST] = 4
         for _ in range(3):
             step = yield from self._step(shape, DELAY_FREE | A_FREE | M_FREE, True)
             reach = hold / 4
@@ -106,20 +106,20 @@ class Regression(Learner):
     def refine(self, start: PlantModel) -> "Generator[None, None, Fit]":
         """The nearest best fit of the same order as `start`."""
         shape = _allowed(self._shape(start))
-        self._k[FIRST] = max(4, min(int(shape[0]) + 2, self._k[END] // 4))
+        self._j[FIRST] = max(4, min(int(shape[0]) + 2, self._j[END] // 4))
         squares = yield from self._pass(shape, LINEAR_COLUMNS)
         linear = self._solution(LINEAR_COLUMNS)
         errors = None
         for _ in range(_MOST_STEPS):
             for i in range(LINEAR_COLUMNS):
-                self._f[LINEAR + i] = linear[i]
+                self._g[LINEAR + i] = linear[i]
             free = DELAY_FREE | A_FREE | (M_FREE if shape[2] else 0)
             step = yield from self._step(shape, free, False)
             blocked = _blocked(shape, step) & free
             if blocked:
                 step = yield from self._step(shape, free ^ blocked, False)
             errors = self._errors(squares, linear[3])
-            if float(self._f[SQUARES]) > (1 - _SETTLED) * squares:
+            if float(self._g[SQUARES]) > (1 - _SETTLED) * squares:
                 break
             size = _trusted(shape, step)
             for share in (size, size / 3, size / 12):
@@ -135,7 +135,7 @@ class Regression(Learner):
         return Fit(self._model(shape, linear), self._rms(squares), errors)
 
     def _rms(self, squares: float) -> float:
-        return (squares / max(float(self._f[WEIGHTS]) - COLUMNS, 1)) ** 0.5
+        return (squares / max(float(self._g[WEIGHTS]) - COLUMNS, 1)) ** 0.5
 
     def _errors(self, squares: float, push: float) -> "list[float]":
         """The standard errors of the push, the dead time, the leak and the lag, in ticks.
@@ -145,25 +145,25 @@ class Regression(Learner):
         block = self.block
         units = (1 / block, block / (abs(push) + 1e-30), 1 / block, block)
         rms = self._rms(squares) + 1e-30
-        free = self._k[FREE] << 1 | 1
+        free = self._j[FREE] << 1 | 1
         errors = [0.0] * 4
         for j in range(4):
             if free >> j & 1:
-                spread = _spread(self, [float(i == 3 + j) for i in range(COLUMNS)])
-                errors[j] = float(spread) * rms * units[j]
+                self._kernels.spread(self._g, 3 + j)
+                errors[j] = float(self._g[SPREAD]) ** 0.5 * rms * units[j]
         return errors
 
     def _step(self, shape: "Shape", free: int, measured: bool) -> "Generator[None, None, Shape]":
-        self._k[FREE] = free
-        self._k[MEASURED] = int(measured)
+        self._j[FREE] = free
+        self._j[MEASURED] = int(measured)
         yield from self._pass(shape, COLUMNS)
         push, delay, leak, lag = self._solution(COLUMNS)[3:]
         if not measured:
-            push = float(self._f[LINEAR + 3])
+            push = float(self._g[LINEAR + 3])
         return (delay / push if push else 0.0), leak, lag
 
     def _pass(self, shape: "Shape", columns: int) -> "Generator[None, None, float]":
-        g, j, kernels = self._f, self._k, self._kernels
+        g, j, kernels = self._g, self._j, self._kernels
         self._set(shape)
         kernels.begin(g, j, columns)
         rows = 1 if columns == COLUMNS else 2
@@ -175,13 +175,13 @@ class Regression(Learner):
         return float(g[SQUARES])
 
     def _solution(self, columns: int) -> "list[float]":
-        return [float(self._f[self._k[PARAMETERS_AT] + i]) for i in range(columns)]
+        return [float(self._g[SOLUTION + i]) for i in range(columns)]
 
     def _set(self, shape: "Shape") -> None:
         delay, leak, lag = shape
-        g = self._f
+        g = self._g
         whole = int(delay + 0.5)
-        self._k[WHOLE] = whole - 1
+        self._j[WHOLE] = whole - 1
         g[FRACTION] = delay + 0.5 - whole
         g[A] = leak
         g[M] = lag

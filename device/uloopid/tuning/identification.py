@@ -68,6 +68,7 @@ class Identification:
         search.margin = yield from margin(nominal, search.gains)
         if search.margin < _LEAST_NOMINAL_MARGIN:
             raise TuningError("the best PID for this model has too little stability margin")
+        yield WAITING  # adopting the gains gets a tick to itself
         return search
 
     def _trusted_fit(self) -> "Generator[Any, None, Fit]":
@@ -161,7 +162,9 @@ class Identification:
             simple = yield from self._regression.refine(start)
             if simple.misfit < (1.06 if model.dead_time > 0 else 1.2) * fit.misfit:
                 fit = simple
-        fit.model.dead_time = max(fit.model.dead_time, 0.5)
+        model = fit.model
+        dead_time = max(model.dead_time, 0.5)
+        fit.model = PlantModel(model.leak, model.lag, dead_time, model.push, model.drift)
         return fit
 
     def _floor(self) -> float:

@@ -2,6 +2,7 @@
 
 from uloopid.kernels.pid_layout import HIGH, KI, KP, LOW, OUTPUT
 from uloopid.kernels.tuner_layout import (
+    AGE,
     BAND,
     BIAS,
     DEPTH,
@@ -13,11 +14,13 @@ from uloopid.kernels.tuner_layout import (
     LEFT,
     LEVEL,
     NEW_BIAS,
+    PROBING,
     QUANTUM,
     RING,
     RING_SIZE,
     SIDE,
     STALLING,
+    STALLS,
     STEPPED,
     SWING_BAND,
     TUNER_INTS,
@@ -37,17 +40,17 @@ if TYPE_CHECKING:
 _PROBE_BLOCKS = 10
 
 
-def response_time(f: "Floats", fit: "Fit") -> float:
+def _response_time(f: "Floats", fit: "Fit") -> float:
     """Of the closed loop's slowest part, in ticks."""
     model = fit.model
     feedback = model.leak / abs(model.push) + abs(float(f[KP]))
     return feedback / abs(float(f[KI])) + model.rise_time
 
 
-def watch_model(f: "Floats", k: "Ints", regression: "Regression", fit: "Fit") -> None:
-    """Watch everything, for a loop whose gains were designed for this fit."""
+def watch_model(f: "Floats", k: "Ints", regression: "Regression", fit: "Fit", swing: float) -> None:
+    """Watch everything. `swing` is the size of an oscillation that was not the gains' fault."""
     model = fit.model
-    time = response_time(f, fit)
+    time = _response_time(f, fit)
     block = max(int(4 * time / WINDOW + 0.5), int(model.dead_time / (RING_SIZE - 3)) + 1)
     _restart(f, k, block, EVERYTHING)
     regression.load(model, block)
@@ -60,7 +63,7 @@ def watch_model(f: "Floats", k: "Ints", regression: "Regression", fit: "Fit") ->
     f[FLOOR] = floor = max(block_noise(f, block), 0.002 * scale)
     f[LEAST_RESPONSE] = max(sigma, 0.8 * float(f[QUANTUM]), 0.005 * scale)
     f[BAND] = max(4 * sigma, 0.02 * scale)
-    f[SWING_BAND] = max(6 * sigma, 0.04 * scale, f[SWING_BAND])
+    f[SWING_BAND] = max(6 * sigma, 0.04 * scale, min(1.5 * swing, 0.3 * scale))
     f[DEPTH] = span * min(1.0, max(0.1, 12 * max(floor, fit.misfit) / reach))
     f[ERROR_SMOOTHING] = 1 / (1 + model.dead_time / 2)
     f[BIAS] = f[NEW_BIAS] = model.holding_output(float(f[Y_ORIGIN]))
@@ -81,7 +84,12 @@ def _restart(f: "Floats", k: "Ints", block: int, watch: int) -> None:
     for i in range(RING, RING + RING_SIZE):
         f[i] = f[OUTPUT]
     f[WINDOW_SETPOINT] = f[LEVEL]
-    # The ring does not hold the experiment's last pulse, so the first window is too short to judge.
+    k[WATCH] = watch
+    forget_window(k)
+
+
+def forget_window(k: "Ints") -> None:
+    """The ring does not hold the latest drive: start a window that is too short to be judged."""
+    k[PROBING] = k[AGE] = k[STALLS] = 0
     k[LEFT] = RING_SIZE - 1
     k[STEPPED] = 1
-    k[WATCH] = watch

@@ -46,6 +46,7 @@ class Trial:
             result.update(plant.step_test(self, self.setpoint, self.other))
         result.update(state=loop.state, reason=loop.reason, gains=loop.gains, retunes=self.retunes)
         result.update(strayed=plant.strayed, safe=plant.u == loop.safe_output, gain=plant.gain)
+        result["model_gain"] = min(loop.model.gain / plant.gain, 1e9) if loop.model else None
         return result
 
 
