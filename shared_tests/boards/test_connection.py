@@ -69,6 +69,19 @@ def test_firmware_without_a_hard_reset_still_restarts_its_program(tmp_path):
         wait_until(lambda: boots(virtual) == 2)
 
 
+def test_a_board_whose_heap_is_full_is_taken_over_and_reset(tmp_path):
+    hoard = "hoard = None\nwhile True: hoard = (hoard,)"
+    with virtual_board(tmp_path, {"main.py": COUNT_BOOTS + hoard}, heap="32K") as virtual:
+        wait_until(lambda: boots(virtual) == 1)
+        with connect(virtual, reset=True) as board:
+            with pytest.raises(CommandError, match="out of memory"):
+                board.exec(hoard)
+            board.take_control()
+            with pytest.raises(CommandError, match="out of memory"):
+                board.exec(hoard)
+        wait_until(lambda: boots(virtual) >= 2)
+
+
 def test_sigterm_still_ends_with_the_reset(tmp_path):
     with virtual_board(tmp_path, {"main.py": COUNT_BOOTS}) as virtual:
         wait_until(lambda: boots(virtual) == 1)

@@ -22,8 +22,9 @@ def flash(port, *options):
 
 
 @pytest.mark.parametrize("heap", ["32K", "2M"])
-def test_the_flashed_package_works(tmp_path, capsys, heap):
-    with virtual_board(tmp_path / "a path @ with spaces", heap=heap) as virtual:
+def test_the_flashed_package_works(tmp_path, capsys, flashed, heap):
+    older = {name.removesuffix(".mpy") + ".py": "older = True" for name in flashed}
+    with virtual_board(tmp_path / "a path @ with spaces", older, heap) as virtual:
         assert flash(virtual.port) == 0
         with connect(virtual) as board:
             board.exec("from uloopid import NATIVE, RLS\nfit = RLS(1)\nfit.update([2.0], 6.0)")
@@ -93,9 +94,9 @@ def test_firmware_without_hashlib_or_deflate(tmp_path, flashed):
 def test_the_programs_run_on_the_oldest_micropython():
     code = program_text("describe") + program_text("installer")
     code += "top = os.getcwd()\nput(top + '/a', [('b/c.py', 2)], b'aGk=')\n"
-    code += "merge(top + '/a', top + '/d')\nprint(describe()[1], survey(top + '/d'))"
+    code += "merge(top + '/a', top + '/d')\nprint(describe()[1])\nsurvey(top + '/d')"
     printed = micropython.run(code, version=micropython.OLDEST)
-    assert printed.strip() == "(1, 19, 1) {'b/c.py': (2, '8f434346648f6b96')}"
+    assert printed == "(1, 19, 1)\nfile 2 8f434346648f6b96 b/c.py\n"
 
 
 def test_only_what_changed_travels(tmp_path, flashed):

@@ -3,10 +3,11 @@
 import itertools
 import random
 import subprocess
+import time
 
 import pytest
+from mpremote.transport_serial import PyboardCommand
 
-from loopid_tools.board import connection
 from loopid_tools.board.install import install
 from loopid_tools.cli import main
 from loopid_tools.errors import CommandError
@@ -140,10 +141,15 @@ def test_unplugged(tmp_path, capsys, flashed, point):
 
 
 def test_a_board_left_inside_a_mount_is_recovered(tmp_path, monkeypatch):
-    monkeypatch.setattr(connection, "RETRY_SECONDS", 0.3)
     with virtual_board(tmp_path) as virtual:
         with Cable(virtual.port) as cable, connect(cable, mount=True) as board:
-            cable.stop_after, cable.on_stop = cable.sent + 300, Cable.pull_out
+
+            def last_answer(server):
+                PyboardCommand.do_read(server)
+                time.sleep(0.1)
+                cable.pull_out()
+
+            monkeypatch.setitem(PyboardCommand.cmd_table, 6, last_answer)
             with pytest.raises(CommandError, match="unplugged"):
                 board.exec("from uloopid import RLS")
         assert flash(virtual.port) == 0

@@ -4,12 +4,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 import serial
 
 from loopid_tools.cli import main
+from loopid_tools.errors import CommandError
 from support.virtual_board import LOOPID, connect, contents, virtual_board, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -74,6 +76,29 @@ def test_main_py_prints_as_on_a_board_and_outlasts_an_absent_reader(tmp_path):
             assert port.read_until(b"\ntick\r\n").endswith(b"\ntick\r\n")
             port.write(b"\x03")
             assert b"KeyboardInterrupt" in port.read_until(b">>> ")
+
+
+@pytest.mark.parametrize("work", ["[i * 1.5 for i in range(20)]", "time.sleep(999)", "input()"])
+def test_ctrl_c_never_corrupts_the_interpreter(tmp_path, work):
+    """The unix port's own Ctrl-C hangs or crashes about one allocating loop in ten."""
+    code = f"import time\ntry:\n print('go')\n while True: {work}\nfinally: print(['safe'])\x04"
+    with (
+        virtual_board(tmp_path, heap="64K") as virtual,
+        serial.Serial(virtual.port, timeout=0.5) as port,
+    ):
+        port.write(b"\x01")
+        for _ in range(60 if "range" in work else 2):
+            port.write(code.encode())
+            wait_until(lambda: port.read_until(b"go\n").endswith(b"go\n"))
+            time.sleep(0.005)
+            port.write(b"\x03")
+            wait_until(lambda: port.in_waiting)
+            assert port.read_until(b"\x04>").startswith(b"['safe']")
+
+
+def test_a_board_that_cannot_boot_says_so(tmp_path):
+    with pytest.raises(CommandError, match="did not start"):
+        virtual_board(tmp_path, heap="4K")
 
 
 def test_the_board_command_shares_its_board_and_its_files_persist(tmp_path, capsys, flashed):

@@ -48,6 +48,9 @@ class Cable:
 
     def pull_out(self):
         """The command's port goes away; the board keeps its power."""
+        self.stopped.set()
+        if threading.current_thread() is not self._thread:
+            self._thread.join()
         if self._host is not None:
             host, self._host = self._host, None
             os.close(host)
@@ -56,8 +59,6 @@ class Cable:
         return self
 
     def __exit__(self, *error):
-        self.stopped.set()
-        self._thread.join()
         self.pull_out()
         os.close(self._port)
         os.close(self._board)

@@ -14,7 +14,7 @@ import tty
 from contextlib import suppress
 
 # From on_board/virtual_startup.py.
-FILESYSTEM_READY = b"\x0e"
+READY_FOR_SIGNAL = {b"\x0e": signal.SIGQUIT, b"\x10": signal.SIGINT}  # the one that interrupts
 BOOT_PY_DONE = b"\x0f"
 HARD_RESET = 82
 
@@ -64,17 +64,18 @@ class Interpreter:
         self._hiding = False
         self._mounted = False
         self._recent = b""
-        self._await_filesystem()
+        self._interrupting_signal = self._await_filesystem()
         os.set_blocking(self.terminal, False)
 
-    def _await_filesystem(self) -> None:
+    def _await_filesystem(self) -> signal.Signals:
         """Until then the interpreter sees the host's files, so it must be sent nothing."""
         printed = b""
-        while (byte := self._read(1)) != FILESYSTEM_READY:
+        while (byte := self._read(1)) not in READY_FOR_SIGNAL:
+            printed += byte
             if not byte or printed.endswith(b">>> "):
                 self.stop()
-                sys.exit(printed.decode(errors="replace").strip())
-            printed += byte
+                sys.exit(printed.decode(errors="replace").partition("MicroPython ")[0].strip())
+        return READY_FOR_SIGNAL[byte]
 
     def _read(self, count: int) -> bytes:
         try:
@@ -120,7 +121,7 @@ class Interpreter:
         """Raises KeyboardInterrupt in running code; False if none runs."""
         if self._status is not None or not catches_sigint(self.pid):
             return False
-        # Frozen, it cannot drop its handler between our look and our signal, which would kill it.
+        # Frozen, it cannot finish its code between our look and our signal.
         os.kill(self.pid, signal.SIGSTOP)
         _, status = os.waitpid(self.pid, os.WUNTRACED)
         if not os.WIFSTOPPED(status):
@@ -128,7 +129,7 @@ class Interpreter:
             return True
         running = catches_sigint(self.pid)
         if running:
-            os.kill(self.pid, signal.SIGINT)
+            os.kill(self.pid, self._interrupting_signal)
         os.kill(self.pid, signal.SIGCONT)
         return running
 

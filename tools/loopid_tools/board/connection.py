@@ -1,6 +1,7 @@
 """A conversation with MicroPython's raw REPL, on mpremote's serial transport."""
 
 import ast
+import itertools
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -15,13 +16,13 @@ from serial import SerialTimeoutException, serial_for_url
 from loopid_tools.board import ports
 from loopid_tools.board.info import BoardInfo
 from loopid_tools.board.link import DeadlineError, Link
-from loopid_tools.board.mount import MountedLink
+from loopid_tools.board.mount import REQUEST, MountedLink
 from loopid_tools.board.source import program_text
 from loopid_tools.errors import CommandError
 
 OLDEST_MICROPYTHON = (1, 19)
 ANSWER_SECONDS = 10.0  # for a board that restarts when its port opens, and boots slowly
-RETRY_SECONDS = 1.0  # a second Ctrl-C any sooner could cut short a program's `finally`
+RETRY_SECONDS = 1.2  # a hasty second Ctrl-C could cut short a program's `finally`
 BOOT_SECONDS = 5.0  # a boot.py that takes longer is interrupted
 RESTART_SECONDS = 0.5
 EXEC_SECONDS = 60.0
@@ -30,8 +31,6 @@ MOUNTED_ATTEMPTS = 3
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n"
 _FRIENDLY_HINT = 'Type "help()" for more information'
 _CTRL_A, _CTRL_B, _CTRL_C, _CTRL_D = b"\x01", b"\x02", b"\x03", b"\x04"
-# A board left inside a mount by a killed command is deaf until it has had a block of a file.
-_PADDING = bytes(256)
 # With no folder to search, `machine` is the firmware's own, and no mounted folder is asked.
 _HARD_RESET = b"import sys\nsys.path[:]=['.frozen']\nimport machine\nmachine.reset()"
 _ANSWER = "loopid-answer:"
@@ -146,7 +145,7 @@ class Board:
             mounted = self._transport.serial is not self._link
             if self._answered and mounted and not self._at_prompt:
                 self._stop_while_serving_files()
-            if self._answered and (self._at_prompt or self._interrupt(2 * RETRY_SECONDS)):
+            if self._answered and (self._at_prompt or self._interrupt(3 * RETRY_SECONDS)):
                 if reset:
                     vanished = self._hard_reset()
                 else:
@@ -175,18 +174,21 @@ class Board:
     def _interrupt(self, seconds: float) -> bool:
         """Reaches the raw REPL's prompt. It keeps asking, since a booting board is deaf."""
         deadline = time.monotonic() + seconds
-        padding = b""
+        # A board that a killed command left waiting for a mounted file ignores Ctrl-C. It gives up
+        # once its request is acknowledged and a second of silence follows.
+        messages = itertools.cycle([b"\r" + _CTRL_C + b"\r" + _CTRL_A, REQUEST])
         while time.monotonic() < deadline:
-            self._link.write(padding + b"\r" + _CTRL_C)
-            self._link.write(b"\r" + _CTRL_A)
+            self._link.write(next(messages))
             if self._link.skip_past(_RAW_BANNER, RETRY_SECONDS):
                 # Earlier requests may each still bring a banner: read up to a known answer.
-                self._link.write(b"print(6*7)" + _CTRL_D)
-                if self._link.skip_past(b"OK42", RETRY_SECONDS):
+                self._link.write(b"0" + _CTRL_D)
+                if self._skip_past_each(b"OK", _CTRL_D, _CTRL_D):
                     self._answered = True
-                    return self._link.skip_past(_CTRL_D * 2, RETRY_SECONDS)
-            padding = _PADDING
+                    return True
         return False
+
+    def _skip_past_each(self, *texts: bytes) -> bool:
+        return all(self._link.skip_past(text, RETRY_SECONDS) for text in texts)
 
     def _soft_reset(self) -> bool:
         self._link.write(_CTRL_D)
@@ -197,17 +199,21 @@ class Board:
 
     def _hard_reset(self) -> bool:
         """Returns whether the port vanished, as that of a board with its own USB does."""
-        self._link.write(_HARD_RESET + _CTRL_D)
         try:
-            if self._link.skip_past(b"OK", RESTART_SECONDS) and self._link.read(1) == _CTRL_D:
-                # The code returned, so there is no machine.reset. A soft one starts main.py.
-                self._link.skip_past(_CTRL_D + b">", RESTART_SECONDS)
-                self._link.write(_CTRL_B + _CTRL_D)
-        except DeadlineError:
-            pass  # it boots in silence
+            # It fails in a full heap, which a soft reset empties, or without a machine.reset.
+            if self._hard_reset_fails() and self._soft_reset() and self._hard_reset_fails():
+                self._link.write(_CTRL_B + _CTRL_D)  # a soft reset from here starts main.py
+        except (DeadlineError, TransportError):
+            pass  # it boots in silence, or went before it had acknowledged
         except OSError:
             return True
         return False
+
+    def _hard_reset_fails(self) -> bool:
+        self._link.allow(RETRY_SECONDS)
+        self._transport.exec_raw_no_follow(_HARD_RESET)
+        self._link.allow(RESTART_SECONDS)
+        return self._link.read(1) == _CTRL_D and self._skip_past_each(_CTRL_D)
 
     @contextmanager
     def _explaining_faults(self, seconds: float) -> Iterator[None]:

@@ -9,6 +9,7 @@ and the next run carries on from the files that it finds.
 import base64
 import hashlib
 import posixpath
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from loopid_tools.board.source import program_text
 from loopid_tools.errors import CommandError
 
 SMALLEST_CHUNK, LARGEST_CHUNK = 256, 8192
-HEAP_PER_CHUNK_BYTE = 16  # it is held as source, as a constant, decoded and inflated, with room
+HEAP_PER_CHUNK_BYTE = 16  # it is held several times over, in a heap that fragments
 BLOCKS_PER_FOLDER = 2  # on littlefs
 _FULL = ("OSError: 28", "OSError: [Errno 28]")
 _READ_ONLY = ("OSError: 30", "OSError: [Errno 30]")
@@ -98,8 +99,9 @@ class _Installer:
 
     def _survey(self, folder: str) -> Survey:
         """Its modules. Any other file in the package's folder is the user's, and is kept."""
-        found = self._board.eval(f"survey({folder!r})")
-        return {name: about for name, about in found.items() if name.endswith((".py", ".mpy"))}
+        listing = self._board.exec(f"survey({folder!r})")
+        found = re.findall(r"file (\d+) (\w+) (.*\.m?py)\n", listing)
+        return {name: (int(size), digest) for size, digest, name in found}
 
     def _outdated(self, survey: Survey) -> list[str]:
         return [

@@ -6,6 +6,7 @@ Ctrl-C and so out of reach of the closing reset.
 
 from pathlib import Path
 
+from mpremote.transport import TransportError
 from mpremote.transport_serial import PyboardCommand
 
 from loopid_tools.board.interrupts import deferred_interrupts
@@ -29,6 +30,8 @@ class MountedLink:
             if self._link.peek() == REQUEST:
                 with deferred_interrupts():
                     operation = self._link.read(2)[1]
+                    if operation not in PyboardCommand.cmd_table:
+                        raise TransportError("not a request for a file")
                     self._link.write(REQUEST)
                     PyboardCommand.cmd_table[operation](self._server)
             else:

@@ -7,7 +7,7 @@ ON_BOARD = Path(__file__).resolve().parents[1] / "on_board"
 
 
 def program_text(name: str) -> str:
-    """on_board/NAME.py without its comments, docstrings and annotations."""
+    """NAME.py, in on_board/ unless absolute, without comments, docstrings and annotations."""
     tree = ast.parse((ON_BOARD / f"{name}.py").read_text(encoding="utf-8"))
     for node in ast.walk(tree):
         if isinstance(node, ast.arg):

@@ -13,7 +13,7 @@ import platformdirs
 
 from loopid_tools import programs
 from loopid_tools.board import ports
-from loopid_tools.board.source import ON_BOARD
+from loopid_tools.board.source import program_text
 from loopid_tools.errors import CommandError
 
 _BRIDGE = Path(__file__).with_name("bridge.py")
@@ -27,7 +27,8 @@ class VirtualBoard:
         micropython = programs.micropython()
         files.mkdir(parents=True, exist_ok=True)
         self.files = files.absolute()
-        firmware = [micropython, "-X", f"heapsize={heap}", "-i", ON_BOARD / "virtual_startup.py"]
+        startup = program_text("virtual_startup")
+        firmware = [micropython, "-X", f"heapsize={heap}", "-i", "-c", startup]
         self._bridge = subprocess.Popen(
             [sys.executable, "-I", "-S", _BRIDGE, *map(str, firmware)],
             cwd=files,

@@ -59,8 +59,11 @@ def digest(path: "str") -> "str":
     return binascii.hexlify(state.digest()[:8]).decode() if state else "%04x%04x" % (high, low)
 
 
-def survey(folder: "str") -> "dict":
-    return {n: (os.stat(folder + "/" + n)[6], digest(folder + "/" + n)) for n in walk(folder)}
+def survey(folder: "str") -> None:
+    """Prints a line for each file, since a small heap would not hold the list."""
+    for name in walk(folder):
+        path = folder + "/" + name
+        print("file", os.stat(path)[6], digest(path), name)
 
 
 def space(folder: "str") -> "tuple | None":
@@ -81,16 +84,17 @@ def make_parents(path: "str") -> None:
 
 def put(folder: "str", pieces: "list", text: "bytes", window_bits: "int" = 0) -> None:
     """Shares out base64 text, a raw deflate stream if it has a window, among the ends of files."""
-    data = binascii.a2b_base64(text)
+    gc.collect()  # what outlives this call then lands low in the heap, and fragments it less
+    stream = io.BytesIO(binascii.a2b_base64(text))
     if window_bits:
-        data = DeflateIO(io.BytesIO(data), 1, window_bits).read()
-    rest = memoryview(data)
+        stream = DeflateIO(stream, 1, window_bits)
     for name, size in pieces:
         make_parents(folder + "/" + name)
         with open(folder + "/" + name, "ab") as file:
-            if file.write(rest[:size]) != size:
-                raise OSError(28)
-        rest = rest[size:]
+            for done in range(0, size, 256):
+                block = stream.read(min(size - done, 256))
+                if file.write(block) != len(block):
+                    raise OSError(28)
 
 
 def remove(folder: "str", names: "list") -> None:

@@ -8,6 +8,39 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def _make_sigquit_interrupt() -> None:
+    """Makes SIGQUIT leave a pending KeyboardInterrupt, which is how a board handles Ctrl-C.
+
+    The port's own SIGINT handler jumps straight out of whatever is running. Inside the allocator,
+    that hangs or crashes the interpreter. No function sets the pending exception, so this finds
+    its slot in py/mpstate.h's `mp_state_thread_t`, which lies shortly before __main__'s globals.
+    """
+    import struct
+    import sys
+
+    import ffi
+    import uctypes
+
+    main, word = id(globals()), struct.calcsize("P")
+    pattern = struct.pack("PP", main, main)  # dict_locals and dict_globals
+    start = main - 1024
+    found = uctypes.bytes_at(start, 1024).index(pattern)
+    layout = {"exception": uctypes.UINT64 if word == 8 else uctypes.UINT32}
+    pending = uctypes.struct(start + found + 4 * word, layout)  # past the two nlr pointers
+    assert not pending.exception
+    error = KeyboardInterrupt()
+    address = id(error)
+
+    def handler(_: "int") -> None:
+        error.__traceback__ = None
+        pending.exception = address
+
+    libc, callback = ffi.open(None), ffi.callback("v", handler, "i")
+    libc.func("p", "signal", "ip")(3, callback.cfun())
+    libc.func("i", "siginterrupt", "ii")(3, 1)
+    sys.modules["_ctrl_c"] = callback  # keeps it from the garbage collector
+
+
 def _start() -> None:
     import builtins
     import os
@@ -43,9 +76,14 @@ def _start() -> None:
 
     if not any(exists(at + "machine" + end) for at in ("", "lib/") for end in ("", ".py", ".mpy")):
         sys.modules["machine"] = Machine()  # type: ignore[assignment]
-    del globals()["_start"]
     try:
-        sys.stdout.write("\x0e")
+        _make_sigquit_interrupt()
+        ready = "\x0e"
+    except Exception:
+        ready = "\x10"
+    del globals()["_start"], globals()["_make_sigquit_interrupt"]
+    try:
+        sys.stdout.write(ready)
         for script in scripts:
             if exists(script):
                 builtins.execfile(script)  # type: ignore[attr-defined]
