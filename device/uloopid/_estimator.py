@@ -1,6 +1,6 @@
 """The interface of every estimator: rows in, parameters out."""
 
-from uloopid._learner import Learner
+from uloopid._learner import Learner, plug_heap
 from uloopid.kernels.layout import OUTPUTS, N
 
 TYPE_CHECKING = False
@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 class Estimator(Learner):
     def update(self, x: "Samples", y: "Signal", weight: float = 1.0) -> bool:
         """Learn from one row. False, with the estimate untouched, for NaN, inf or overflow."""
-        return self._update(self._f, self._k, x, y, weight) or self._refuse(x, y, weight)
+        if self._update(self._f, self._k, x, y, weight):
+            return plug_heap()
+        return self._refuse(x, y, weight)
 
     def predict(self, x: "Samples") -> "Any":
         """x'theta."""

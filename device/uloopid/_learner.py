@@ -1,5 +1,6 @@
 """What estimators and models share: their state in two arrays, and the ways to read it."""
 
+from uloopid import _backend
 from uloopid.kernels.layout import (
     BUSY,
     COUNT,
@@ -24,6 +25,15 @@ def whole(name: str, value: "Any", low: int, high: int) -> int:
     except TypeError:
         pass
     raise ValueError("%s must be a whole number from %d to %d" % (name, low, high))
+
+
+def plug_heap() -> bool:
+    """On lists, make one float after an update, to fill the gap that the kernels' frames left.
+
+    Otherwise MicroPython puts the next update's frames in that gap too, and searches the heap from
+    there for every update's first float, which can treble the time.
+    """
+    return _backend.NATIVE or not float(0)
 
 
 class Learner:

@@ -1,6 +1,6 @@
 """The interface of every model: signals in, a published model out."""
 
-from uloopid._learner import Learner
+from uloopid._learner import Learner, plug_heap
 from uloopid.kernels.layout import OUTPUTS, ROW, N
 from uloopid.kernels.model_layout import HOLDING, INPUTS, PROVISIONAL, STATUS, THETA_AT
 
@@ -24,7 +24,9 @@ class Model(Learner):
 
         False, with the model untouched, for NaN, inf or overflow.
         """
-        return self._update(self._f, self._k, self._ef, self._ek, u, y) or self._refuse(u, y)
+        if self._update(self._f, self._k, self._ef, self._ek, u, y):
+            return plug_heap()
+        return self._refuse(u, y)
 
     def predict(self, u: "Signal" = None) -> "Any":
         """The y of the next update. Only a model with a delay of 0 needs that update's u."""

@@ -46,12 +46,12 @@ def allocate(
     """The arrays of kernels/layout.py, with `rest` more floats and `shape` as further ints."""
     parameters = ROW + n + outputs
     error = parameters + n * outputs
-    energy = error + outputs
-    factor = energy + min(n, width)
+    floor = error + outputs
+    factor = floor + min(n, width)
     end = factor + (width and n * width - n * (n - 1) // 2)
     f = _backend.floats(end + rest)
     f[FORGETTING] = float(forgetting)
-    shape = (n, outputs, parameters, error, factor, width, energy, end) + tuple(shape)
+    shape = (n, outputs, parameters, error, factor, width, floor, end) + tuple(shape)
     k = _backend.ints(N + len(shape))
     for i in range(len(shape)):
         k[N + i] = shape[i]

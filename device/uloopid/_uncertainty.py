@@ -4,8 +4,8 @@ The variance of v'theta is sigma^2 sum of q_i^2 / d_i, where U'q = v.
 """
 
 from uloopid.kernels.layout import (
-    ENERGY_AT,
     FACTOR_AT,
+    FLOOR_AT,
     FORGETTING,
     OUTPUTS,
     PARAMETERS_AT,
@@ -30,8 +30,8 @@ INFINITY = float("inf")
 
 def of_rls(est: "Learner") -> "Any":
     f, k = est._f, est._k
-    at = k[REST_AT] + k[N] * k[OUTPUTS]
-    return _errors(est, _identity(k[N]), f[at : at + k[OUTPUTS]], f[ROWS], f[FORGETTING])
+    squares = [f[at] for at in range(k[REST_AT] + k[N], len(f), k[N] + 1)]
+    return _errors(est, _identity(k[N]), squares, f[ROWS], f[FORGETTING])
 
 
 def of_window(est: "Learner") -> "Any":
@@ -102,7 +102,7 @@ def _spread(learner: "Learner", q: "list[float]") -> float:
     at = k[FACTOR_AT]
     for i in range(k[N]):
         if q[i]:
-            if not f[at] > max(1e-28, 2e-12 * f[k[ENERGY_AT] + i]):
+            if not f[at] > max(1e-28, 2 * f[k[FLOOR_AT] + i]):
                 return INFINITY
             total += q[i] * q[i] / f[at]
             for j in range(i + 1, k[N]):

@@ -1,6 +1,7 @@
 """The linear model for coloured noise."""
 
 from uloopid import _backend
+from uloopid._learner import plug_heap
 from uloopid.arx import ARX
 from uloopid.kernels.layout import OUTPUTS
 from uloopid.kernels.model_layout import INPUTS
@@ -52,7 +53,7 @@ class ARMAX(ARX):
         if not self._update(self._f, self._k, self._ef, self._ek, u, y):
             return self._refuse(u, y)
         self._keep_stable(self._f, self._k, self._first, self.nc, self._work, self._kept)
-        return True
+        return plug_heap()
 
     @property
     def c(self) -> "Any":

@@ -1,7 +1,7 @@
 """Sensor calibration."""
 
 from uloopid import _backend
-from uloopid._learner import Learner, whole
+from uloopid._learner import Learner, plug_heap, whole
 from uloopid.kernels.layout import REST_AT, N
 from uloopid.kernels.polyfit_layout import ORIGIN, REACH, SCALED, SPAN_CENTRE, SPAN_REACH
 
@@ -43,7 +43,9 @@ class PolyFit(Learner):
 
     def update(self, x: float, y: float, weight: float = 1.0) -> bool:
         """Learn from one point. False, with the fit untouched, for NaN, inf or overflow."""
-        return self._update(self._f, self._k, x, y, weight) or self._refuse(x, y, weight)
+        if self._update(self._f, self._k, x, y, weight):
+            return plug_heap()
+        return self._refuse(x, y, weight)
 
     def predict(self, x: float) -> float:
         """The polynomial at x, with more digits than `coefficients` can give."""

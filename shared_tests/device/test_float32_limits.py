@@ -1,4 +1,4 @@
-"""The limits of docs/numerics.md in float32. `make soak` runs them at full length; -s prints them."""
+"""The limits of docs/numerics.md in float32. `make soak` runs them at full length."""
 
 import numpy as np
 import pytest

@@ -33,29 +33,31 @@ def add_row(f: "Floats", k: "Ints", at: int, first: int, w: float) -> float:
         if p < TINY:
             p = TINY
         wx = w * x
-        d = p + wx * x
+        news = wx * x
+        d = p + news
         s = wx / d
-        c = p / d
-        w *= c
         f[at] = d
         f[i] = s
         at += 1
-        shift = at - i - 1
-        at = shift + end
-        if c > 0.5:
-            # As a correction to U, which rounds least when the row brings little that is new.
+        if news < p:
+            # As corrections, which round least when the row brings little that is new.
+            w -= s * wx
             for j in range(i + 1, end):
-                u = f[shift + j]
+                u = f[at]
                 v = f[j] - x * u
                 f[j] = v
-                f[shift + j] = u + s * v
+                f[at] = u + s * v
+                at += 1
         else:
-            # As a weighted mean, since the correction would cancel most of U.
+            # As products, since corrections would cancel most of w and U.
+            c = p / d
+            w *= c
             for j in range(i + 1, end):
-                u = f[shift + j]
+                u = f[at]
                 v = f[j]
                 f[j] = v - x * u
-                f[shift + j] = c * u + s * v
+                f[at] = c * u + s * v
+                at += 1
     return w
 
 

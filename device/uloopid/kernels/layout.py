@@ -16,7 +16,7 @@ PARAMETERS_AT = 13  # what the user reads: n for each output
 ERROR_AT = 14  # one for each output
 FACTOR_AT = 15
 WIDTH = 16  # columns of the factor: n, and the outputs where they are rotated with the rest
-ENERGY_AT = 17  # one for each column
+FLOOR_AT = 17  # for each column, the pivot under which there is only rounding error
 REST_AT = 18  # what only this kind of estimator keeps
 
 # Floats. The first SETTINGS of them outlive a reset.

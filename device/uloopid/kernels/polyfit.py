@@ -18,7 +18,7 @@ from uloopid.kernels.layout import (
     N,
 )
 from uloopid.kernels.polyfit_layout import ORIGIN, REACH, SCALED, SPAN_CENTRE, SPAN_REACH, SQUARES
-from uloopid.kernels.rows import HUGE, TINY, begin, bounded, finish, read
+from uloopid.kernels.rows import HUGE, TINY, bounded, finish, note_errors, read
 from uloopid.kernels.solve import solve
 
 TYPE_CHECKING = False
@@ -29,19 +29,20 @@ __all__ = ("read", "update")
 
 
 def update(f: "Floats", k: "Ints", x: "Sample", y: "Sample", weight: "Sample") -> bool:
-    n = k[N]
     f[ROW] = float(x)
-    f[ROW + n] = float(y)
+    f[ROW + k[N]] = float(y)
     f[WEIGHT] = float(weight)
+    return not (k[BUSY] != 0 or f[WEIGHT] < 0.0) and finish(k, absorb(f, k))
+
+
+def absorb(f: "Floats", k: "Ints") -> bool:
+    n = k[N]
     w = f[WEIGHT]
-    if k[BUSY] != 0 or w < 0.0:
+    energy = f[ROW] * f[ROW] + f[ROW + n] * f[ROW + n] + 1.0
+    if not (w + 1.0) * energy < HUGE:
         return False
-    # Judged before the scale changes, and more strictly than `begin` will judge the scaled row.
-    energy = f[ROW] * f[ROW] + f[ROW + n] * f[ROW + n] + float(n)
-    if not (w + 1.0) * energy < 0.5 * HUGE:
-        return finish(k, False)
     if w == 0.0:
-        return finish(k, True)
+        return True
     k[BUSY] = 1
     rest = k[REST_AT]
     theta = k[PARAMETERS_AT]
@@ -60,7 +61,8 @@ def update(f: "Floats", k: "Ints", x: "Sample", y: "Sample", weight: "Sample") -
     for i in range(ROW + 1, ROW + n):
         f[i] = f[i - 1] * t
 
-    begin(f, k)
+    note_errors(f, k, 0)
+    f[ROWS] = f[FORGETTING] * f[ROWS] + 1.0
     at = k[FACTOR_AT]
     for i in range(n):
         f[at] *= f[FORGETTING]
@@ -70,7 +72,7 @@ def update(f: "Floats", k: "Ints", x: "Sample", y: "Sample", weight: "Sample") -
     solve(f, k)
     copy(f, theta, f, rest + SCALED, n)
     expand(f, theta, n, f[rest + ORIGIN], f[rest + REACH])
-    return finish(k, True)
+    return True
 
 
 def widen(f: "Floats", k: "Ints", distance: float) -> None:

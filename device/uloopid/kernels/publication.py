@@ -9,8 +9,8 @@ from uloopid.kernels.factor import EMPTY, row_product
 from uloopid.kernels.layout import (
     COUNT,
     CURSOR,
-    ENERGY_AT,
     ERROR_AT,
+    FLOOR_AT,
     FORGETTING,
     OUTPUTS,
     PARAMETERS_AT,
@@ -22,7 +22,6 @@ from uloopid.kernels.layout import (
 )
 from uloopid.kernels.model_layout import (
     EXPLAINED,
-    GRACE,
     GROUPS_AT,
     HOLDING,
     INPUTS,
@@ -40,7 +39,7 @@ from uloopid.kernels.model_layout import (
     TREND,
     R,
 )
-from uloopid.kernels.rows import bounded, finish, residual
+from uloopid.kernels.rows import bounded, residual
 from uloopid.kernels.signals import newest
 
 TYPE_CHECKING = False
@@ -55,16 +54,14 @@ STEADY = 0.75  # of its trend: what the inputs explain is not dying away
 OUTDATED = 0.5  # the published model's excess error, as a share of the noise or of the signal
 COLOURED = 8.0  # how far a wrong model can cut the errors just by fitting sensor noise
 LOAD_RATE = 0.1  # errors slower than this come from a load, and say nothing against a and b
-EXCITED = 1e-9  # an input's pivot over its energy: a thousand times rounding error
+EXCITED = 1e3  # an input's pivot over its floor
 ROUNDING = 1e-12  # of y squared: the noise that float32 adds to a perfect record
+EXACT_FIT = 1e-3  # of the a priori error: the row was fitted exactly, and only rounding is left
 PATIENCE = 5  # good rows running, for each parameter
 
 
-def conclude(g: "Floats", c: "Ints", f: "Floats", k: "Ints", accepted: bool) -> bool:
-    """Finish a tick whose row went to the estimator, with its a posteriori errors in place of y."""
-    if not accepted:
-        c[GRACE] = 0
-        return finish(c, False)
+def conclude(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> bool:
+    """Judge a row that the estimator has seen, leaving its a posteriori errors in place of y."""
     weigh_errors(g, c, f, k)
     excited = weigh_inputs(g, c, f, k)
     if not (trustworthy(g, c, f) and excited):
@@ -79,7 +76,7 @@ def conclude(g: "Floats", c: "Ints", f: "Floats", k: "Ints", accepted: bool) -> 
         c[STATUS] = HOLDING
     if c[STATUS] != HOLDING:
         publish(g, c, f, k)
-    return finish(c, True)
+    return True
 
 
 def weigh_errors(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> None:
@@ -91,11 +88,14 @@ def weigh_errors(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> None:
     for output in range(outputs):
         channel = c[INPUTS] + output
         y = g[newest(c, channel, c[CURSOR])]
+        before = f[k[ERROR_AT] + output]
         after = f[ROW + n + output]
+        if abs(after) < EXACT_FIT * abs(before):
+            after = 0.0
         # The first rows fit exactly, and their rounding errors would pass for a signal.
         if k[COUNT] > PATIENCE * n or k[COUNT + 1] > 0:
             g[newest(c, channel + outputs, c[CURSOR])] = after
-        square = abs(f[k[ERROR_AT] + output] * after) + ROUNDING * y * y
+        square = abs(before * after) + ROUNDING * y * y
         g[at + R] = bounded(lam * g[at + R] + square)
 
         error = residual(g, ROW, n, output, g, c[THETA_AT])
@@ -120,7 +120,7 @@ def weigh_inputs(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> bool:
         for i in range(c[c[GROUPS_AT] + group + 1] - 1, c[c[GROUPS_AT] + group] - 1, -1):
             at -= k[WIDTH] - i
             d = f[at]
-            if not (d > EMPTY and d > EXCITED * f[k[ENERGY_AT] + i]):
+            if not (d > EMPTY and d > EXCITED * f[k[FLOOR_AT] + i]):
                 excited = False
             for output in range(outputs):
                 theta = k[PARAMETERS_AT] + output * n + i
@@ -184,7 +184,7 @@ def publish(g: "Floats", c: "Ints", f: "Floats", k: "Ints") -> None:
     for at in range(c[PARAMETERS_AT], c[PARAMETERS_AT] + count):
         g[at] = g[c[pair]] - g[c[pair + 1]]
         pair += 2
-    copy(f, k[ENERGY_AT], g, c[ENERGY_AT], k[REST_AT] - k[ENERGY_AT])
+    copy(f, k[FLOOR_AT], g, c[FLOOR_AT], k[REST_AT] - k[FLOOR_AT])
     g[ROWS] = f[ROWS]
     for at in range(c[SUMS_AT], c[SUMS_AT] + SUMS * c[OUTPUTS], SUMS):
         g[at + R_PUBLISHED] = g[at + R]

@@ -4,12 +4,10 @@ from uloopid.kernels.layout import (
     BUSY,
     COUNT,
     ERROR_AT,
-    FORGETTING,
     OUTPUTS,
     PARAMETERS_AT,
     REJECTED,
     ROW,
-    ROWS,
     WEIGHT,
     N,
 )
@@ -20,6 +18,7 @@ if TYPE_CHECKING:
 
 # A sum of terms this large stops growing in float32 before it can overflow.
 HUGE = 1e30
+LOWEST = -HUGE
 # Clear of float32's denormals, and safe to divide by.
 TINY = 1e-30
 
@@ -44,14 +43,28 @@ def load_signal(f: "Floats", at: int, count: int, signal: "Signal") -> bool:
 
 
 def load_row(f: "Floats", k: "Ints", x: "Samples", y: "Signal", weight: "Sample") -> bool:
-    """Copy a user's row. False for what is an error, not a bad sample."""
+    """Copy a user's row. False for a mistake, or for a bad sample, which is counted."""
     n = k[N]
-    if k[BUSY] != 0 or len(x) != n:
+    outputs = k[OUTPUTS]
+    if k[BUSY] or len(x) != n:
         return False
     for i in range(n):
         f[ROW + i] = float(x[i])
     f[WEIGHT] = float(weight)
-    return load_signal(f, ROW + n, k[OUTPUTS], y) and not f[WEIGHT] < 0.0
+    w = f[WEIGHT]
+    if outputs == 1:
+        f[ROW + n] = float(y)
+    elif not load_signal(f, ROW + n, outputs, y):
+        return False
+    if w < 0.0:
+        return False
+    # Comparing is much cheaper than multiplying, on lists and without an FPU.
+    safe = 1e15 if w <= 1.0 else -1e15
+    for i in range(ROW, ROW + n + outputs):
+        v = f[i]
+        if not ((v > -1e15 and v < safe) or w * v * v < HUGE):
+            return finish(k, False)
+    return True
 
 
 def residual(f: "Floats", row: int, n: int, output: int, p: "Floats", theta: int) -> float:
@@ -63,27 +76,14 @@ def residual(f: "Floats", row: int, n: int, output: int, p: "Floats", theta: int
     return e
 
 
-def begin(f: "Floats", k: "Ints") -> bool:
-    """Refuse a row with a NaN, an infinity or an overflow; or note its a priori errors."""
-    n = k[N]
-    outputs = k[OUTPUTS]
-    w = f[WEIGHT]
-    energy = 0.0
-    for i in range(ROW, ROW + n + outputs):
-        x = f[i]
-        energy += x * x
-    if not w * energy < HUGE:
-        return finish(k, False)
-    k[BUSY] = 1
-    for output in range(outputs):
-        f[k[ERROR_AT] + output] = residual(f, ROW, n, output, f, k[PARAMETERS_AT])
-    rows = f[FORGETTING] * f[ROWS]
-    f[ROWS] = rows + 1.0 if w > 0.0 else rows
-    return True
+def note_errors(f: "Floats", k: "Ints", first: int) -> None:
+    """Keep the a priori errors of the row at hand, from output `first` on."""
+    for output in range(first, k[OUTPUTS]):
+        f[k[ERROR_AT] + output] = residual(f, ROW, k[N], output, f, k[PARAMETERS_AT])
 
 
 def finish(k: "Ints", accepted: bool) -> bool:
-    """Count the row, in two parts so that no counter outgrows a small int."""
+    """Count the update, in two parts so that no counter outgrows a small int."""
     counter = COUNT if accepted else REJECTED
     if k[counter] < 999_999_999:
         k[counter] += 1

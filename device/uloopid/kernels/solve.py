@@ -2,7 +2,7 @@
 
 from uloopid.kernels.block import clear
 from uloopid.kernels.factor import EMPTY, RESOLUTION, row_product
-from uloopid.kernels.layout import ENERGY_AT, FACTOR_AT, PARAMETERS_AT, WIDTH, N
+from uloopid.kernels.layout import FACTOR_AT, FLOOR_AT, PARAMETERS_AT, WIDTH, N
 from uloopid.kernels.rows import HUGE
 
 TYPE_CHECKING = False
@@ -14,23 +14,23 @@ def solve(f: "Floats", k: "Ints") -> None:
     """Back-substitute. A parameter that the rows do not determine keeps its last value."""
     n = k[N]
     width = k[WIDTH]
-    energies = k[ENERGY_AT]
+    floors = k[FLOOR_AT]
 
-    # E_j = sum over i <= j of d_i U_ij^2, the diagonal of U'DU.
-    clear(f, energies, n)
+    # RESOLUTION times the diagonal of U'DU, the sum over i <= j of d_i U_ij^2.
+    clear(f, floors, n)
     at = k[FACTOR_AT]
     for i in range(n):
-        d = f[at]
-        f[energies + i] += d
+        d = RESOLUTION * f[at]
+        f[floors + i] += d
         for j in range(1, n - i):
             u = f[at + j]
-            f[energies + i + j] += d * u * u
+            f[floors + i + j] += d * u * u
         at += width - i
 
     for i in range(n - 1, -1, -1):
         at -= width - i
         d = f[at]
-        if d > EMPTY and d > RESOLUTION * f[energies + i]:
+        if d > EMPTY and d > f[floors + i]:
             theta = k[PARAMETERS_AT] + i
             for z in range(at + n - i, at + width - i):
                 value = row_product(f, at, theta, n - 1 - i, f[z])

@@ -11,8 +11,8 @@ the last N rows, each behind its weight. The merged factor is at FACTOR_AT.
 
 from uloopid.kernels.block import clear, copy
 from uloopid.kernels.factor import add_row
-from uloopid.kernels.layout import CURSOR, FACTOR_AT, REST_AT, ROW, WEIGHT, WIDTH, N
-from uloopid.kernels.rows import begin, finish, load_row, read
+from uloopid.kernels.layout import BUSY, CURSOR, FACTOR_AT, REST_AT, ROW, WEIGHT, WIDTH, N
+from uloopid.kernels.rows import finish, load_row, note_errors, read
 from uloopid.kernels.solve import solve
 from uloopid.kernels.window_layout import RING_AT, RING_CURSOR, WINDOW
 
@@ -24,12 +24,12 @@ __all__ = ("read", "update")
 
 
 def update(f: "Floats", k: "Ints", x: "Samples", y: "Signal", weight: "Sample") -> bool:
-    return load_row(f, k, x, y, weight) and absorb(f, k)
+    return load_row(f, k, x, y, weight) and finish(k, absorb(f, k))
 
 
 def absorb(f: "Floats", k: "Ints") -> bool:
-    if not begin(f, k):
-        return False
+    k[BUSY] = 1
+    note_errors(f, k, 0)
     window = k[WINDOW]
     half = window >> 1
     width = k[WIDTH]
@@ -73,7 +73,7 @@ def absorb(f: "Floats", k: "Ints") -> bool:
         past = newest - age if newest >= age else newest - age + window
         add_stored_row(f, k, back, k[RING_AT] + past * (width + 1))
     copy(f, back, f, tail, size)
-    return finish(k, True)
+    return True
 
 
 def add_stored_row(f: "Floats", k: "Ints", factor: int, stored: int) -> None:

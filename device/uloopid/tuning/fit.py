@@ -1,6 +1,6 @@
 """Fitting a `PlantModel` to the record by Gauss-Newton, a few rows at a time."""
 
-from uloopid.kernels.layout import ENERGY_AT, FACTOR_AT, PARAMETERS_AT
+from uloopid.kernels.layout import FACTOR_AT, FLOOR_AT, PARAMETERS_AT
 from uloopid.kernels.tuner_layout import (
     A_FREE,
     BLOCK,
@@ -62,7 +62,7 @@ class Regression:
         self._kernels = kernels
         self._g, self._j = g, j
         j[PARAMETERS_AT] = SOLUTION
-        j[ENERGY_AT] = ENERGIES
+        j[FLOOR_AT] = ENERGIES
         j[FACTOR_AT] = FACTOR
         self.block = 1
         self._origins = (0.0, 0.0)
