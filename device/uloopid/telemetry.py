@@ -5,10 +5,10 @@ A sample is one line. A status is cut into several, each CRC continuing the one 
 docs/watch.md gives the layout.
 """
 
-import struct
 import sys
 from array import array
 from binascii import b2a_base64, crc32
+from struct import pack, pack_into
 
 from uloopid._clock import clock, period_us
 
@@ -69,14 +69,13 @@ class Telemetry:
 
     def send(self, setpoint: float, u: float, y: float, ticks: int = 1, overruns: int = 0) -> None:
         """Report one tick. `ticks` is how many have passed since the last, as Ticker.wait says."""
-        self._tick = tick = (self._tick + ticks) & TICK_MASK
+        self._tick = (self._tick + ticks) & TICK_MASK
         self._until_status -= ticks
         # On a saturated link the samples would take all the room, and the status none.
         if self._starved:
             self._send_part()
         if self._room():
-            struct.pack_into("<BIfff", self._record, 0, SAMPLE, tick, setpoint, u, y)
-            self._write(0)
+            self._send_sample(setpoint, u, y)
             self._starved = False
         else:
             self.dropped += 1
@@ -88,6 +87,13 @@ class Telemetry:
             self._status = self._describe(overruns)
             if self._period >= _US_PER_PART:
                 self._send_parts()
+
+    def _send_sample(self, setpoint: float, u: float, y: float) -> None:
+        # Two short calls, apart from `send`: MicroPython puts a frame of over 11 words on the heap,
+        # and finding room there can cost as much as the whole line.
+        pack_into("<BI", self._record, 0, SAMPLE, self._tick)
+        pack_into("<fff", self._record, 5, setpoint, u, y)
+        self._write(0)
 
     def _send_parts(self) -> None:
         for _ in range(1 + self._period // _US_PER_PART):
@@ -128,7 +134,7 @@ class Telemetry:
 
     def _write(self, crc: int) -> int:
         crc = crc32(self._checked, crc)
-        struct.pack_into("<I", self._record, 1 + PAYLOAD, crc)
+        pack_into("<I", self._record, 1 + PAYLOAD, crc)
         line = self._line
         line[2:31] = b2a_base64(self._record)
         line[30], line[31] = 13, 10
@@ -146,7 +152,7 @@ class Telemetry:
         gains = getattr(controller, "gains", None) or ()
         text = _state(controller, model) + "\n" + (getattr(controller, "reason", None) or "")
         status = (
-            struct.pack(STATUS_HEAD, self._period, overruns, len(gains), *self._shape)
+            pack(STATUS_HEAD, self._period, overruns, len(gains), *self._shape)
             + bytes(array("f", gains))
             + bytes(self._sent_parameters)
             + text.encode()[:MOST_TEXT]
