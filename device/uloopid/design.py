@@ -105,7 +105,7 @@ def _plant(
     # The phase of a stable denominator makes no net turn; an integrator's makes a quarter.
     values = [value for _, value in _finish(sweep(poles))]
     if not all(values) or abs(_turn(values)) > 0.75 * pi:
-        raise ValueError("the model is unstable")
+        raise ValueError("the model is unstable, or has two integrators")
 
     def plant(w: float) -> complex:
         return zeros(w) / poles(w) * complex(cos(w * lag), -sin(w * lag))

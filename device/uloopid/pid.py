@@ -93,7 +93,11 @@ class Controller:
 
     def _apply(self, gains: "Gains", weight: float) -> None:
         """Change the gains, moving the integral so that the output does not jump."""
-        if len(gains) != 3 or not sum(abs(gain) for gain in gains) < 1e20:
+        try:
+            usable = len(gains) == 3 and sum(abs(gain) for gain in gains) < 1e20
+        except TypeError:
+            usable = False
+        if not usable:
             raise ValueError("gains must be three finite numbers: kp, ki, kd")
         kp, ki, kd = gains[0], gains[1] * self.dt, gains[2] / self.dt
         f = self._f

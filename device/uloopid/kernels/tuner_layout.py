@@ -108,7 +108,7 @@ WINDOW = 48  # blocks; four times the closed loop's response time
 
 # g: for the estimators' kernels, after their row.
 SOLUTION = 13
-ENERGIES = 20
+PIVOT_FLOORS = 20
 FACTOR = 27
 INPUT_PIVOT = 39  # in a factor of the linear columns alone
 SPREAD = 63

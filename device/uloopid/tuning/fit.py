@@ -8,7 +8,6 @@ from uloopid.kernels.tuner_layout import (
     COLUMNS,
     DELAY_FREE,
     END,
-    ENERGIES,
     FACTOR,
     FIRST,
     FRACTION,
@@ -18,6 +17,7 @@ from uloopid.kernels.tuner_layout import (
     LINEAR_COLUMNS,
     M_FREE,
     MEASURED,
+    PIVOT_FLOORS,
     SOLUTION,
     SPREAD,
     SQUARES,
@@ -62,7 +62,7 @@ class Regression:
         self._kernels = kernels
         self._g, self._j = g, j
         j[PARAMETERS_AT] = SOLUTION
-        j[FLOOR_AT] = ENERGIES
+        j[FLOOR_AT] = PIVOT_FLOORS
         j[FACTOR_AT] = FACTOR
         self.block = 1
         self._origins = (0.0, 0.0)
