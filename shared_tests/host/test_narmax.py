@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import loopid
+from loopid_tools.host_benchmark.accuracy import motor_error
 from loopid_tools.host_benchmark.records import nonlinear_record
 from support.public_data import public_data
 
@@ -114,10 +115,7 @@ def test_a_long_free_run_is_the_plain_loop():
 
 
 def test_the_dc_motor_beats_the_published_figure():
-    data = np.loadtxt(public_data("plants/dcmotor_cc_dec500.csv"), delimiter=",", skiprows=1)
-    model = loopid.narmax(*data[:500].T, lags=5, degree=2)
-    u, y = data[500:].T
-    assert np.linalg.norm(y - model.simulate(u, y)) / np.linalg.norm(y - y.mean()) <= 0.0568
+    assert motor_error(public_data("plants/dcmotor_cc_dec500.csv")) <= 0.0568
 
 
 def test_terms_whose_free_run_diverges_are_passed_over():

@@ -96,3 +96,14 @@ def test_arx_with_noise_on_both_signals():
         model = loopid.arx(measured, y, 2, 2, method="tls", noise=noise)
         assert_allclose([*model.a, *model.b, model.offset], truth, atol=0.05)
     assert loopid.arx(u, y, 2, 2).a[0] > -1.2
+
+
+@pytest.mark.parametrize("a", [[1, -1.85, 0.855], [1, 1.5, 0.7]])
+def test_arx_standard_errors_allow_for_the_noise_that_lagged_rows_share(a):
+    models = []
+    for seed in range(200):
+        u, on_u, on_y = np.random.default_rng(seed).normal(size=(3, 1500))
+        y = lfilter([0, 1, 0.5], a, u) + 10 + 0.3 * on_y
+        models.append(loopid.arx(u + 0.05 * on_u, y, 2, 2, method="tls", noise=(0.05, 0.3)))
+    scatter = np.std([np.r_[m.a, m.b, m.offset] for m in models], axis=0)
+    assert_allclose(np.mean([np.hstack(m.stderr) for m in models], axis=0), scatter, rtol=0.2)

@@ -1,6 +1,7 @@
 """Total least squares: the smallest change to both X and y that makes X theta = y exact."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,9 +57,18 @@ def total_least_squares(
 
 
 def solve_total(
-    X: Array, y: Array, weights: Array | None, noise: Array, names: Sequence[str]
+    X: Array,
+    y: Array,
+    weights: Array | None,
+    noise: Array,
+    names: Sequence[str],
+    sources: Sequence[tuple[Hashable, int]] | None = None,
 ) -> Estimate:
-    """QR removes the exact columns, those of noise 0, and an SVD of the rest gives theta."""
+    """QR removes the exact columns, those of noise 0, and an SVD of the rest gives theta.
+
+    Where columns of [X y] are shifted copies of one measurement, and so share its noise, `sources`
+    has each column's (measurement, shift in rows). It affects only the standard errors.
+    """
     n = X.shape[1]
     if (noise < 0).any() or (noise[n:] == 0).any():
         raise ValueError("noise must be above 0 for y, and not negative for the other columns")
@@ -71,14 +81,27 @@ def solve_total(
     exact = int(np.count_nonzero(noise == 0))
     units = np.where(noise > 0, noise, 1.0)
     R = qr_triangle((R / units)[:, order])
-    R *= binary_scale(R[:, n:], None)
+    scale = binary_scale(R[:, n:], None)
+    R *= scale
 
     slopes, leftover = _noisy_slopes(R[exact:, exact:], n - exact)
     fixed = np.linalg.solve(R[:exact, :exact], R[:exact, n:] - R[:exact, exact:n] @ slopes)
-    spread = _standard_errors(R[:n, :n], slopes, leftover, spare)
+    scaled_theta = np.concatenate([fixed, slopes])
+
+    # G = (X'X - s J)^-1 has the noise taken out: s is the leftover and J marks the noisy columns.
+    root = np.linalg.inv(R[:n, :n])
+    G = root @ np.linalg.solve(np.eye(n) - leftover * root[exact:].T @ root[exact:], root.T)
+    if sources is None:
+        spread = _spread_of_independent_rows(G, slopes, leftover)
+    else:
+        rows = (np.column_stack([X, y]) * (scale / units))[:, order]
+        rows = rows if weights is None else rows * np.sqrt(weights)[:, None]
+        noisy = [sources[i] for i in order[exact:]]
+        spread = _spread_of_shifted_rows(G, scaled_theta, leftover, rows, noisy)
+    spread *= np.sqrt(leftover / spare) if spare else np.nan
 
     undo, ratio = np.argsort(order[:n]), units[n:] / units[:n, None]
-    theta = np.concatenate([fixed, slopes])[undo] * ratio
+    theta = scaled_theta[undo] * ratio
     return Estimate(theta, spread[undo] * ratio, y - X @ theta)
 
 
@@ -101,18 +124,44 @@ def _noisy_slopes(R: Array, n: int) -> tuple[Array, float]:
     return slopes, float(np.mean(singular[n:] ** 2))
 
 
-def _standard_errors(R: Array, slopes: Array, leftover: float, spare: int) -> Array:
-    """The large-sample errors for independent rows, with B the slopes and s the leftover.
+def _spread_of_independent_rows(G: Array, slopes: Array, leftover: float) -> Array:
+    """Large-sample standard errors at unit noise, with B the slopes and s the leftover.
 
-    cov(theta_k) = (s / spare) (1 + |B_k|^2) (G + s G N G), where G = (X'X - s J)^-1 removes the
-    noise from X'X, J marks the noisy columns, and N = (I + B B')^-1 on those columns.
+    cov(theta_k) = (1 + |B_k|^2) (G + s G N G), where N = (I + B B')^-1 on the noisy columns.
     """
-    n, noisy = len(R), len(slopes)
-    root = np.linalg.inv(R)
-    tail = root[n - noisy :]
-    G = root @ np.linalg.solve(np.eye(n) - leftover * tail.T @ tail, root.T)
+    n, noisy = len(G), len(slopes)
     axes, stretch, _ = np.linalg.svd(slopes)
     shrink = 1 / np.hypot(1.0, np.pad(stretch, (0, noisy - len(stretch))))
     extra = np.sum((G[:, n - noisy :] @ axes * shrink) ** 2, axis=1)
-    variance = np.abs(np.diag(G) + leftover * extra) * (leftover / spare if spare else np.nan)
-    return np.outer(np.sqrt(variance), np.hypot(1.0, norms(slopes, 0)))
+    return np.outer(np.sqrt(np.abs(np.diag(G) + leftover * extra)), np.hypot(1.0, norms(slopes, 0)))
+
+
+def _spread_of_shifted_rows(
+    G: Array, theta: Array, leftover: float, rows: Array, sources: Sequence[tuple[Hashable, int]]
+) -> Array:
+    """Standard errors at unit noise, from how far each measured sample moves theta.
+
+    A change in row t's residual moves theta by G times that row, less its estimated noise. A
+    sample enters several residuals, each through one coefficient, and the effects partly cancel.
+    The noise left in one row is also correlated with its neighbours' residuals, which adds a term.
+    """
+    (n, m), noisy = theta.shape, len(sources)
+    coefficients = np.concatenate([-theta, np.eye(m)])  # rows @ coefficients are the residuals
+    cleaning = np.eye(n + m)
+    cleaning[:, -noisy:] -= coefficients @ np.linalg.pinv(coefficients[-noisy:])
+    pull = G @ cleaning[:, :n].T  # of each column on theta
+    influence, longest = pull @ rows.T, max(shift for _, shift in sources)
+
+    variance, correlation = np.zeros((n, m)), np.zeros((2 * longest + 1, n, m))
+    for measurement in dict.fromkeys(name for name, _ in sources):
+        taps = [
+            (j, shift) for j, (name, shift) in enumerate(sources, -noisy) if name == measurement
+        ]
+        for (i, first), (j, second) in product(taps, repeat=2):
+            correlation[longest + first - second] += np.outer(pull[:, i], coefficients[j])
+        for k in range(m):
+            effect = np.zeros((n, len(rows) + longest))
+            for j, shift in taps:
+                effect[:, longest - shift :][:, : len(rows)] += coefficients[j, k] * influence
+            variance[:, k] += np.einsum("it,it->i", effect, effect)
+    return np.sqrt(np.abs(variance + leftover * (correlation * correlation[::-1]).sum(axis=0)))

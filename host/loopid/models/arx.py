@@ -9,6 +9,7 @@ from loopid.arguments import Array, finite_array
 from loopid.estimators.batch import solve
 from loopid.estimators.total import solve_total
 from loopid.models.linear import LinearModel
+from loopid.models.signals import Sample
 from loopid.models.structure import LinearRegression
 
 
@@ -44,7 +45,9 @@ def arx(
         if method == "ls":
             return rows.model(solve(rows.X, rows.y, rows.weights, rows.names))
         levels = _column_noise(rows, (0.0, 1.0) if noise is None else noise)
-        return rows.model(solve_total(rows.X, rows.y, rows.weights, levels, rows.names))
+        columns = [*rows.samples, *(Sample("y", i, 0) for i in range(rows.m))]
+        sources = [(("1", 0), 0)] * rows.offset + [((s.signal, s.channel), s.lag) for s in columns]
+        return rows.model(solve_total(rows.X, rows.y, rows.weights, levels, rows.names, sources))
 
 
 def _column_noise(rows: LinearRegression, noise: tuple[ArrayLike, ArrayLike]) -> Array:

@@ -14,6 +14,7 @@ def main() -> None:
     parser.add_argument("--table", choices=TABLES, help="print only this table")
     parser.add_argument("--only", nargs="+", default=[], metavar="METHOD", help="time only these")
     parser.add_argument("--nist", type=Path, metavar="DIR", help="NIST's linear StRD .dat files")
+    parser.add_argument("--motor", type=Path, metavar="CSV", help="SysIdentPy's DC motor record")
     args = parser.parse_args()
 
     # CPU time would count a second thread's idle spinning. This must precede numpy's import.
@@ -25,7 +26,8 @@ def main() -> None:
             parser.exit(1, f"{error}: install the peers with pip install -e '.[peers]'\n")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="sysidentpy|statsmodels")
-            for line in table.report(args.nist if name == "accuracy" else args.only):
+            options = (args.nist, args.motor) if name == "accuracy" else (args.only,)
+            for line in table.report(*options):
                 print(line, flush=True)
         print()
 

@@ -51,7 +51,15 @@ def distance_from_qr(
     return float(np.max(worst))
 
 
-def report(nist: Path | None) -> Iterator[str]:
+def motor_error(path: Path, forgetting: float | None = None) -> float:
+    """The free-run relative error on the DC motor's second half, trained on the first."""
+    first, second = np.split(np.loadtxt(path, delimiter=",", skiprows=1), 2)
+    model = loopid.narmax(*first.T, lags=5, degree=2, forgetting=forgetting)
+    u, y = second.T
+    return 1 - loopid.fit_percent(y, model.simulate(u, y)) / 100
+
+
+def report(nist: Path | None, motor: Path | None) -> Iterator[str]:
     yield "| case | worst relative distance from QR |"
     yield "|---|---|"
     X, y = adc_rows(20_000)
@@ -77,3 +85,9 @@ def report(nist: Path | None) -> Iterator[str]:
             fit, plain, certified = fit_nist(path)
             ours, theirs = (correct_digits(v, certified[:, 0]) for v in (fit.theta, plain))
             yield f"| {path.stem} | {ours:.1f} | {theirs:.1f} |"
+
+    if motor is not None:
+        yield "\n| DC motor | free-run relative error |"
+        yield "|---|---|"
+        yield f"| `narmax(lags=5, degree=2)` | {motor_error(motor):.4f} |"
+        yield f"| the same with `forgetting=1` | {motor_error(motor, 1.0):.4f} |"
