@@ -64,7 +64,7 @@ def compared_on(arch):
             }
             return SimpleNamespace(**functions)
 
-        with patch.object(_backend, "kernels", kernels):
+        with patch.multiple(_backend, kernels=kernels, shortcut=lambda *_: None):
             yield calls
 
 

@@ -40,9 +40,9 @@ def test_one_element_beyond_either_end_of_an_array_is_a_fault(arch, tmp_path):
     ],
 )
 def test_a_broken_calling_convention_is_a_fault(mischief, complaint):
-    code = bytes.fromhex(f"{mischief} 0620 7047")  # then return None
+    code = bytes.fromhex(f"{mischief} 7047")  # then return; loading a module runs its first byte
     machine = Machine("armv6m")
-    machine.load(mpy_file(TARGETS["armv6m"], code, {"run": 0}, {})).run()
+    machine.load(mpy_file(TARGETS["armv6m"], code, {"run": 0}, {}))
     with pytest.raises(Fault, match=complaint):
         machine.check_conventions()
 
@@ -51,8 +51,8 @@ def test_a_broken_calling_convention_is_a_fault(mischief, complaint):
 def test_an_instruction_that_the_core_lacks_is_a_fault(arch, richer):
     machine = Machine(arch)
     machine.core = replace(machine.core, number=TARGETS[richer].number)
-    native = machine.load(built(richer)["uloopid/native_probe.mpy"])
-    with pytest.raises(Fault):
+    with pytest.raises(Fault, match=r"INSN_INVALID|EXCEPTION"):
+        native = machine.load(built(richer)["uloopid/native_probe.mpy"])
         native.probe(array("f", [0] * 3), array("i", [5]), (1, 2), [0.5], 3.0, [0.0])
 
 

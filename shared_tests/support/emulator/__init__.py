@@ -8,7 +8,7 @@ Any access outside an array, a clobbered register or a deep stack raises `Fault`
 
 from array import array
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from unittest.mock import patch
 
 from loopid_tools.build import build_package
@@ -31,6 +31,13 @@ def compile_source(source, folder, arch):
     return compile_family(Package(folder).module(path), TARGETS[arch])
 
 
+def _shortcut(learner, method, arguments):
+    if type(learner).update is method:
+        family = learner._kernels
+        plan = (family.update, learner.update, learner._refuse, *arguments)
+        learner.update = partial(family.shortcut, plan=plan)
+
+
 @contextmanager
 def compiled_for(arch):
     machine = Machine(arch)
@@ -38,6 +45,7 @@ def compiled_for(arch):
         _backend,
         kernels=cache(lambda family: machine.load(built(arch)[f"uloopid/native_{family}.mpy"])),
         floats=lambda size: array("f", bytes(4 * size)),
+        shortcut=_shortcut,
         ints=lambda size: array("i", bytes(4 * size)),
     ):
         yield machine

@@ -10,8 +10,9 @@ from array import array
 from collections import Counter
 from contextlib import contextmanager
 from ctypes import addressof, c_char, c_float
-from functools import cache, partial
+from functools import cache
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import unicorn
 
@@ -22,12 +23,19 @@ PAGE = 0x1000
 TRAPS, CODE, STACK_TOP, OBJECTS, ARRAYS = 0x1000, 0x10000, 0x100000, 0x200000, 0x1000000
 OBJECTS_SIZE = 0x10000
 FINISHED = TRAPS + 0x800
-# A hard interrupt on the rp2 port has 2 KB of stack, which the interpreter needs most of.
-STACK_LIMIT = 512
+STACK_LIMIT = 512  # native code makes no stack check of its own, and may run inside an interrupt
 PAINT = b"\xa5"
 NONE, FALSE, TRUE = 6, 14, 30
 TYPES = {name: 0x500 + 8 * i for i, name in enumerate(["array", "list", "tuple", "float", "other"])}
 LOAD = 4  # in place of a value, this makes a subscript read
+
+
+class Function(NamedTuple):
+    machine: "Machine"
+    address: int
+
+    def __call__(self, *arguments, plan=None):
+        return self.machine.call(self.address, arguments, plan)
 
 
 class Machine:
@@ -50,7 +58,8 @@ class Machine:
             3: lambda item, kind, *_: (bool if kind == 1 else int)(self._python(item)),
             4: lambda value, *_: self._object(self._signed(value)),
             15: self._subscript,
-            27: lambda _, __, args, ___: self._object(len(self._python(self._read_word(args)))),
+            19: lambda size, *_: self._place(TYPES["tuple"], size, *[0] * size),
+            27: self._call_back,
             34: self._raise,
             70: lambda _, at, *__: self._object(struct.unpack("f", cpu.mem_read(at, 4))[0]),
             71: self._unbox,
@@ -78,14 +87,16 @@ class Machine:
         self._cpu.mem_write(start, module.code)
         self._free = self._lasting
         known = [{**TYPES, "firmware": self._table}.get(name, NONE) for name in module.context]
-        function = self._place(TYPES["other"], 0, self._place(TYPES["tuple"], len(known), *known))
+        context = self._place(TYPES["tuple"], len(known), *known)
+        constants = self._place(0, 0, 0, self._place(self._table))
+        bind = self._place(TYPES["other"], constants, 0, start)
+        # As the module's bytecode does, have the code make its own function objects.
+        functions = {
+            name: Function(self, self._run(bind, [context, offset << 1 | 1]))
+            for name, offset in module.entries.items()
+        }
         self._lasting = self._free
-        return SimpleNamespace(
-            **{
-                name: partial(self._call, function, start + at)
-                for name, at in module.entries.items()
-            }
-        )
+        return SimpleNamespace(**functions)
 
     @property
     def stack_depth(self):
@@ -114,10 +125,18 @@ class Machine:
         self._cpu.hook_del(hook)
         self._cpu.ctl_flush_tb()
 
-    def _call(self, function, entry, *arguments):
+    def call(self, function, arguments, plan=None):
+        """A `plan` is a shortcut's data, which holds arrays and so is laid out for each call."""
+        self._free, self._alive = self._lasting, {}
+        if plan:
+            data = struct.pack(self._word_code, self._object(plan))
+            self._cpu.mem_write(function + 2 * self.core.word, data)
+        return self._python(self._run(function, [self._object(each) for each in arguments]))
+
+    def _run(self, function, arguments):
         core, cpu = self.core, self._cpu
-        self._free, self._alive, self._arrays, self._error = self._lasting, {}, {}, None
-        words = (function, len(arguments), 0, self._place(*map(self._object, arguments)))
+        entry = self._read_word(function + 3 * core.word)
+        words = (function, len(arguments), 0, self._place(*arguments))
         for register, word in zip(core.arguments, words, strict=True):
             cpu.reg_write(register, word)
         if core.link is None:
@@ -131,21 +150,24 @@ class Machine:
             raise Fault(
                 f"{error}, {cpu.reg_read(core.counter) - entry} bytes from the entry"
             ) from error
-        for values, memory in self._arrays.values():
-            memoryview(values).cast("B")[:] = memory
-        if self._error:
+        self._copy_out()
+        self._arrays.clear()
+        error, self._error = self._error, None
+        if error:
             # The firmware's exceptions restore the registers as they unwind.
             for register, value in self._expected.items():
                 cpu.reg_write(register, value)
-            raise self._error
-        return self._python(cpu.reg_read(core.result))
+            raise error
+        return cpu.reg_read(core.result)
 
     def _object(self, value):
         if value is None or isinstance(value, bool):
             return NONE if value is None else TRUE if value else FALSE
         if isinstance(value, int) and -(2**30) <= value < 2**30:
             return self._unsigned(value << 1 | 1)
-        if type(value) is array:
+        if type(value) is Function:
+            address = value.address
+        elif type(value) is array:
             address = self._place(
                 TYPES["array"], ord(value.typecode), len(value), self._home(value)
             )
@@ -200,6 +222,16 @@ class Machine:
         self._error = self._error or error
         self._cpu.emu_stop()
 
+    def _call_back(self, function, count, args, _):
+        """The context has None in place of `len`. The callee sees the state as it now stands."""
+        words = [self._read_word(args + index * self.core.word) for index in range(count)]
+        self._copy_out()
+        return self._object((self._python(function) or len)(*map(self._python, words)))
+
+    def _copy_out(self):
+        for values, memory in self._arrays.values():
+            memoryview(values).cast("B")[:] = memory
+
     def _raise(self, *_):
         raise TypeError("refused by native code")
 
@@ -220,7 +252,7 @@ class Machine:
         return address
 
     def _read_word(self, address):
-        return int.from_bytes(self._cpu.mem_read(address, self.core.word), "little")
+        return struct.unpack(self._word_code, self._cpu.mem_read(address, self.core.word))[0]
 
     def _share(self, address, size):
         memory = mmap.mmap(-1, size)
