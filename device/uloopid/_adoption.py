@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from uloopid.arx import ARX
 
 
-def adopt_polynomials(model: "ARX", a: "Any", b: "Any", c: "Any", offset: "Any") -> None:
+def start_from(model: "ARX", a: "Any", b: "Any", c: "Any", offset: "Any") -> None:
     m = model._k[OUTPUTS]
     single = m == 1 and model._k[INPUTS] == 1
     rows: "list[list[float]]" = [[] for _ in range(m)]

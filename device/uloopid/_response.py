@@ -17,7 +17,7 @@ INFINITY = float("inf")
 MOST_ROUNDS = 100
 
 
-def static_gain(model: "ARX") -> "Any":
+def gain(model: "ARX") -> "Any":
     """The solution of A(1) gain = B(1)."""
     m, r = model._k[OUTPUTS], model._k[INPUTS]
     if m == r == 1:
@@ -37,7 +37,7 @@ def static_gain(model: "ARX") -> "Any":
     return [[column[i] for column in columns] for i in range(m)]
 
 
-def dominant_time_constant(model: "ARX") -> float:
+def time_constant(model: "ARX") -> float:
     model._check()
     m = model._k[OUTPUTS]
     kernels = _backend.kernels("stability")

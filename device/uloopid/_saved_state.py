@@ -2,6 +2,7 @@
 
 import struct
 from binascii import crc32
+from io import BytesIO
 
 from uloopid.kernels.layout import BUSY, SETTINGS, N
 
@@ -18,22 +19,22 @@ FOREIGN = "data was saved by another kind of estimator, or with other sizes or s
 
 def save(learner: "Learner") -> bytes:
     learner._check()
-    size = 8 if isinstance(learner._f, list) and 1.0 + 1e-10 != 1.0 else 4
-    data = bytearray(_length(learner, size))
-    struct.pack_into(HEADER, data, 0, MAGIC, VERSION, size)
     updates = learner.count + learner.rejected
-    at = struct.calcsize(HEADER)
+    size = 8 if isinstance(learner._f, list) and 1.0 + 1e-10 != 1.0 else 4
+    stream = BytesIO()
+    stream.write(struct.pack(HEADER, MAGIC, VERSION, size))
     for f, k in learner._arrays():
-        for whole in k:
-            struct.pack_into("<i", data, at, whole)
-            at += 4
-        for value in f:
-            struct.pack_into(CODES[size], data, at, value)
-            at += size
+        for values, code in ((k, "<i"), (f, CODES[size])):
+            if isinstance(values, list):
+                for value in values:
+                    stream.write(struct.pack(code, value))
+            else:
+                # As bytes: on some boards a float object has fewer bits than an array's float.
+                stream.write(values)  # type: ignore[arg-type]
     if updates != learner.count + learner.rejected:
         raise RuntimeError("an update ran during save(): pause the timer first")
-    struct.pack_into("<I", data, at, crc32(memoryview(data)[:at]))
-    return bytes(data)
+    stream.write(struct.pack("<I", crc32(stream.getvalue())))
+    return stream.getvalue()
 
 
 def restore(learner: "Learner", data: bytes) -> None:
@@ -41,14 +42,19 @@ def restore(learner: "Learner", data: bytes) -> None:
     if len(data) != _length(learner, size):
         raise ValueError(FOREIGN)
     _check_fit(learner, data, size)
+    stream = BytesIO(data)
     learner._k[BUSY] = 1
     at = struct.calcsize(HEADER)
     for f, k in learner._arrays():
         for i in range(k is learner._k, N):
             k[i] = struct.unpack_from("<i", data, at + 4 * i)[0]
         at += 4 * len(k)
-        for i in range(SETTINGS, len(f)):
-            f[i] = struct.unpack_from(CODES[size], data, at + size * i)[0]
+        if size == 4 and not isinstance(f, list):
+            stream.seek(at + 4 * SETTINGS)
+            stream.readinto(memoryview(f)[SETTINGS:])  # type: ignore[arg-type]
+        else:
+            for i in range(SETTINGS, len(f)):
+                f[i] = struct.unpack_from(CODES[size], data, at + size * i)[0]
         at += size * len(f)
     learner._k[BUSY] = 0
 

@@ -56,15 +56,15 @@ def wire_linear(model: "Any", orders: "Any", delay: "Any", offset: bool, options
     c = a + m * na
     b = c + m * nc
     for channel in range(r, r + m):
-        columns += _chain(channel, 1, na)
+        columns += chain(channel, 1, na)
     for lag in range(1, nc + 1):
         columns += [[(LOAD, r + m + j, lag)] for j in range(m)]
     for channel in range(r):
-        columns += _chain(channel, delays[channel], nb)
+        columns += chain(channel, delays[channel], nb)
 
     pairs = []
     for output in range(m):
-        columns.append(_chain(r + output, 0, 2 if na else 1)[0])
+        columns.append(chain(r + output, 0, 2 if na else 1)[0])
         for lag in range(na):
             for j in range(m):
                 column = a + j * na + lag
@@ -79,7 +79,7 @@ def wire_linear(model: "Any", orders: "Any", delay: "Any", offset: bool, options
     wire(model, columns, pairs, groups, m, options, m * m * nc)
 
 
-def _chain(channel: int, first: int, count: int) -> "list[Column]":
+def chain(channel: int, first: int, count: int) -> "list[Column]":
     columns = [[(LOAD, channel, lag)] for lag in range(first, first + count)]
     for i in range(count - 1):
         columns[i].append((SUBTRACT, channel, first + i + 1))

@@ -63,22 +63,22 @@ class ARX(Model):
     @property
     def gain(self) -> "Any":
         """How far y settles for each unit of u; infinite for an integrator."""
-        from uloopid._response import static_gain
+        from uloopid._response import gain
 
-        return static_gain(self)
+        return gain(self)
 
     @property
     def time_constant(self) -> float:
         """That of the slowest pole, in ticks; infinite where the response never dies away."""
-        from uloopid._response import dominant_time_constant
+        from uloopid._response import time_constant
 
-        return dominant_time_constant(self)
+        return time_constant(self)
 
     def start_from(self, a: "Any", b: "Any", offset: "Any" = 0.0, c: "Any" = None) -> None:
         """Reset, and hold this model until the data determine one."""
-        from uloopid._adoption import adopt_polynomials
+        from uloopid._adoption import start_from
 
-        adopt_polynomials(self, a, b, c, offset)
+        start_from(self, a, b, c, offset)
 
     def _polynomial(self, which: int) -> "Any":
         from uloopid._polynomials import polynomials
