@@ -71,15 +71,15 @@ class Replay:
         if kind == START:
             if body[0] != VERSION:
                 raise ValueError("the vector has version %d" % body[0])
-            self.name, at = _text(body, 1)
-            self.arguments = _text(body, at)[0]
+            self.name, at = read_text(body, 1)
+            self.arguments = read_text(body, at)[0]
             self._make()
         elif kind == ROWS:
             self._rows(body)
         elif kind == CHECK:
             self._check(body)
         elif kind == DO:
-            self._evaluate(_text(body, 0)[0])
+            self.evaluate(read_text(body, 0)[0])
         elif kind == RESUME:
             self._make().restore(self.subjects[0].save())
         elif kind == END:
@@ -94,7 +94,7 @@ class Replay:
 
     def _rows(self, body: bytes) -> None:
         passes, checked, expected = struct.unpack_from("<HBB", body)
-        layout, at = _text(body, 4)
+        layout, at = read_text(body, 4)
         first = at + 1 + body[at]
         lengths = body[at + 1 : first]
         for _ in range(passes):
@@ -117,8 +117,8 @@ class Replay:
         scale, limit, limit_in_double = struct.unpack_from("<fff", body)
         if not self.single:
             limit = limit_in_double
-        expression, at = _text(body, 12)
-        values = self._evaluate(expression)
+        expression, at = read_text(body, 12)
+        values = self.evaluate(expression)
         if 8 * len(values) != len(body) - at:
             raise ValueError("%s gave %d values" % (expression, len(values)))
         square = 0.0
@@ -131,7 +131,8 @@ class Replay:
         if error > limit:
             self._miss("%s is off by %.1e" % (expression, error))
 
-    def _evaluate(self, expression: str) -> "list[float]":
+    def evaluate(self, expression: str) -> "list[float]":
+        """An expression in `m`, as a flat list."""
         values = [flat(eval(expression, {"m": subject})) for subject in self.subjects]
         if values[0] != values[-1]:
             self._miss("%s differs after save and restore" % expression)
@@ -142,7 +143,7 @@ class Replay:
             self.fault = "after %d rows, %s" % (self.rows, what)
 
 
-def _text(body: bytes, at: int) -> "tuple[str, int]":
+def read_text(body: bytes, at: int) -> "tuple[str, int]":
     end = at + 1 + body[at]
     return body[at + 1 : end].decode(), end
 

@@ -10,14 +10,19 @@ from loopid.estimators.factors import EMPTY_PIVOT, scaled_columns
 from loopid.estimators.fixed_memory import window_factors
 from loopid.estimators.rls import prefix_factors
 from loopid.estimators.trajectory import follow
-from loopid.recursive.sampling import faded
+from loopid.recursive.sampling import Mask, faded
 
+# A column that depends on the others leaves a pivot of rounding errors, which would act as one more
+# regressor. A ridge of this share of its values drowns them, and is too small to bias the fit.
+RIDGE = 1e-11
 _NO_ENERGY = 1e20 * EMPTY_PIVOT
 
 
 class Evidence(NamedTuple):
     theta: Array
     """(rows, n, m). A parameter that the rows leave open keeps its last value, at first 0."""
+    determined: Mask
+    """(rows,): no parameter is left open."""
     explained: Array
     """(rows, n, m): the fall in each output's squared error that each column brings, in turn."""
     novelty: Array
@@ -26,6 +31,8 @@ class Evidence(NamedTuple):
 
 def estimate(X: Array, y: Array, forgetting: float, window: int | None) -> Evidence:
     n = X.shape[1]
+    X = np.vstack([RIDGE * np.diag(np.abs(X[:n]).max(axis=0)), X])
+    y = np.vstack([np.zeros((n, y.shape[1])), y])
     columns, scale = scaled_columns(X, y, None)
     shares, energies, novelty = [], [], []
 
@@ -39,12 +46,11 @@ def estimate(X: Array, y: Array, forgetting: float, window: int | None) -> Evide
             shares.append(z[:, :n] / energies[-1])
             yield factors
 
-    batches = (
-        window_factors(columns, n, window) if window else prefix_factors(columns, n, forgetting)
-    )
-    theta = follow(noted(batches), X, y, scale, has_prior=True).theta
-    # Under forgetting a factor is right only up to its scale, which y's energy restores.
-    energy = (
-        np.concatenate(energies) / scale[n:] ** 2 if window else faded(y**2, forgetting)[:, None]
-    )
-    return Evidence(theta, np.concatenate(shares) * energy, np.concatenate(novelty))
+    if window:
+        run = follow(noted(window_factors(columns, n, window)), X, y, scale, has_prior=True)
+        energy = np.concatenate(energies) / scale[n:] ** 2
+    else:
+        run = follow(noted(prefix_factors(columns, n, forgetting)), X, y, scale, has_prior=True)
+        energy = faded(y**2, forgetting)[:, None]  # these factors are right only up to a scale
+    parts = (run.theta, run.determined, np.concatenate(shares) * energy, np.concatenate(novelty))
+    return Evidence._make(part[n:] for part in parts)

@@ -44,7 +44,7 @@ def publish(
     """
     count, n, m = fit.theta.shape
     W, r, X, F, excited = _statistics(rows, y, fit, inputs, forgetting)
-    partial = keep.any(axis=1).tolist()
+    partial = np.any(keep, axis=1).tolist()
 
     out = Published(np.empty((count, n, m)), np.empty((count, m)), *np.zeros((2, count), bool))
     model, ready, running = np.zeros((n, m)), False, 0

@@ -33,6 +33,8 @@ class History:
     """(ticks,): y less the published model's prediction; NaN where no row was learned."""
     accepted: Mask
     """(ticks,): False for a NaN, an infinity or an overflowing sample."""
+    determined: Mask
+    """(ticks,): the rows single out one estimate, though perhaps a poor one."""
     ready: Mask
     """(ticks,): the data have determined a model. Until then the parameters are provisional."""
     holding: Mask
@@ -71,7 +73,7 @@ def replay(record: Record, terms: Sequence[Term], settings: Settings, linear: bo
         np.zeros((ticks, n, m)),
         np.full((ticks, m), np.nan),
         good.all(axis=1),
-        *np.zeros((2, ticks), bool),
+        *np.zeros((3, ticks), bool),
     )
     if not len(times):
         return history
@@ -86,6 +88,7 @@ def replay(record: Record, terms: Sequence[Term], settings: Settings, linear: bo
     repeats = np.diff(learned, append=ticks)
     history.error[learned] = model.error
     history.theta[learned[0] :] = regressors.parameters(model.theta).repeat(repeats, axis=0)
+    history.determined[learned[0] :] = fit.determined.repeat(repeats)
     history.ready[learned[0] :] = model.ready.repeat(repeats)
     history.holding[learned[0] :] = model.holding.repeat(repeats)
     return history

@@ -14,13 +14,11 @@ from scipy.linalg.lapack import dtpqrt
 
 from loopid.arguments import Array
 from loopid.models.terms import Term
+from loopid.recursive.evidence import RIDGE
 from loopid.recursive.sampling import Indices
 
 WARM_UP = 5  # rows for each parameter, whose residuals are taken as 0
 EXACT_FIT = 1e-3  # an a posteriori error under this share of the a priori one is only rounding
-# A column that depends on the others leaves a pivot of rounding errors, which would act as one more
-# regressor. A ridge of this share of each value drowns them, and is too small to bias the fit.
-_RIDGE = 1e-11
 
 
 def feed_back_residuals(
@@ -43,7 +41,7 @@ def feed_back_residuals(
         return
     e = [0.0] * (m * (times[-1] + 1))
     rows = np.column_stack([X, y, np.zeros(count)])
-    pattern = np.vstack([np.ones(n + m + 1), _RIDGE * np.eye(n, n + m + 1)])
+    pattern = np.vstack([np.ones(n + m + 1), RIDGE * np.eye(n, n + m + 1)])
     earlier = _Window(n + m + 1, window) if window else _Fading(n + m + 1, forgetting)
     for k, (row, now) in enumerate(zip(rows, (m * times).tolist(), strict=True)):
         for column, back in factors:

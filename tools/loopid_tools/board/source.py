@@ -1,6 +1,7 @@
 """The programs in on_board/, as text to send: a board's link is slow and its heap small."""
 
 import ast
+import re
 from pathlib import Path
 
 ON_BOARD = Path(__file__).resolve().parents[1] / "on_board"
@@ -18,6 +19,19 @@ def program_text(name: str) -> str:
             node.body = [each for each in node.body if not _is_for_readers(each)] or [ast.Pass()]
     lines = ast.unparse(tree).splitlines()
     return "\n".join(_with_short_indent(line) for line in lines if line) + "\n"
+
+
+def program_parts(name: str) -> list[str]:
+    """The same program, a function or a method at a time: compiling takes far more heap than code."""
+    parts = []
+    for part in re.split(r"\n(?= ?def |class )", program_text(name)):
+        if part.startswith("class "):
+            owner = part.split()[1].rstrip(":")
+            part += " pass"
+        elif method := re.match(r" def (\w+)", part):
+            part = f"if 1:\n{part}\n{owner}.{method[1]}={method[1]}\ndel {method[1]}"
+        parts.append(part)
+    return parts
 
 
 def _is_for_readers(statement: ast.stmt) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from loopid_golden.runner import CHECK, ROWS, START, VERSION
+from loopid_golden.runner import CHECK, ROWS, START, VERSION, read_text
 
 from .scenarios import Array
 
@@ -40,10 +40,10 @@ def check_block(expression: str, expected: Array, scale: float, limits: Sequence
 
 
 def row_blocks(rows: Array, lengths: Sequence[int], checked: int, flags: int) -> Iterator[bytes]:
-    """Rows that share their flags, each column in the narrowest type that holds it exactly."""
+    """Float32 rows that share their flags, each column in the narrowest type that holds it."""
     layout = "<" + "".join(_narrowest(column) for column in rows.T)
     shape = bytes([checked, flags]) + text(layout) + bytes([len(lengths), *lengths])
-    kinds = [float if code in "fd" else int for code in layout[1:]]
+    kinds = [float if code == "f" else int for code in layout[1:]]
     packed = [
         struct.pack(layout, *(kind(value) for kind, value in zip(kinds, row, strict=True)))
         for row in rows.tolist()
@@ -61,6 +61,12 @@ def split(vector: bytes) -> Iterator[bytes]:
         end = at + HEAD.size + HEAD.unpack_from(vector, at)[1]
         yield vector[at:end]
         at = end
+
+
+def subject(vector: bytes) -> tuple[str, str]:
+    """The class that a vector tests, and its arguments."""
+    name, at = read_text(vector, HEAD.size + 1)
+    return name, read_text(vector, at)[0]
 
 
 def same_vector(one: bytes, other: bytes) -> bool:
@@ -82,11 +88,8 @@ def _same_block(one: bytes, other: bytes) -> bool:
 
 
 def _narrowest(column: Array) -> str:
-    with np.errstate(invalid="ignore", over="ignore"):
-        for code in "bhf":
-            if np.array_equal(column.astype(code), column, equal_nan=True):
-                return code
-    return "d"
+    with np.errstate(invalid="ignore"):
+        return next((code for code in "bh" if (column.astype(code) == column).all()), "f")
 
 
 def _repeats(rows: list[bytes]) -> Iterator[tuple[int, list[bytes]]]:

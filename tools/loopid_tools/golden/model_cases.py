@@ -65,7 +65,7 @@ def _armax() -> Iterator[Case]:
 
     record = scenarios.coupled(110, c=0.5)
     vector = Vector(record, "ARMAX", 1, 1, 1, delay=(1, 2), inputs=2, outputs=2)
-    yield "armax_two_by_two", vector.check("m.a,m.b,m.c", limits.EXCITED, every=24)
+    yield "armax_two_by_two", vector.check("m.a,m.b,m.c", limits.EXCITED, every=12, start=80)
 
     record = scenarios.excited(130, c=(0.6,))
     vector = Vector(record, "ARMAX", 2, 2, 1, window=40).resume(100)

@@ -47,6 +47,8 @@ PLANT_B = Plant(a=(-1.3, 0.6), b=(1.4, 0.3))
 # Poles at 0.995 and 0.99 and a gain of 1: a plant sampled far faster than it moves.
 OVERSAMPLED = Plant(a=(-1.985, 0.98505), b=(5e-5,))
 NOISE = 0.05
+# A residual is what is left of y, so it has only as many digits as the noise has of y's.
+COLOURED_NOISE = 0.4
 ADC_LEVEL = 30000.0
 
 SPELLS = ("constant", "noiseless", "zeros", "pi", "quantised", "sine")
@@ -69,7 +71,7 @@ def excited(rows: int, seed: int = 0, plant: Plant = PLANT_A, c: tuple[float, ..
     """A plant under a white binary input, with equation noise that `c` colours."""
     random = RandomState(seed)
     u = signs(random, rows)
-    noise = lfilter([1.0, *c], [1.0], NOISE * random.randn(rows))
+    noise = lfilter([1.0, *c], [1.0], (COLOURED_NOISE if c else NOISE) * random.randn(rows))
     return Record(u, single(plant.respond(u, noise)))
 
 
@@ -141,7 +143,8 @@ def coupled(rows: int, seed: int = 0, c: float = 0.0) -> Record:
     random = RandomState(seed)
     a, b = np.array([[-0.7, 0.2], [-0.1, -0.5]]), np.array([[1.0, 0.4], [-0.3, 0.8]])
     u = np.column_stack([signs(random, rows), signs(random, rows)])
-    y = lfilter([1.0, c], [1.0], NOISE * random.randn(rows, 2), axis=0) + np.array([0.5, -1.0])
+    noise = (COLOURED_NOISE if c else NOISE) * random.randn(rows, 2)
+    y = lfilter([1.0, c], [1.0], noise, axis=0) + np.array([0.5, -1.0])
     for t in range(2, rows):
         y[t] += b @ (u[t - 1, 0], u[t - 2, 1]) - a @ y[t - 1]
     return Record(u, single(y))

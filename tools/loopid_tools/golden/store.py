@@ -10,6 +10,9 @@ from .blocks import same_vector
 
 def make_vectors() -> dict[str, bytes]:
     cases = [*estimator_cases.cases(), *model_cases.cases()]
+    for name, vector in cases:
+        if not all(vector.checks.values()):
+            raise ValueError(f"{name} has a check that no row determines: {vector.checks}")
     return {name: vector.encode() for name, vector in cases}
 
 

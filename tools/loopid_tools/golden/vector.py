@@ -23,10 +23,13 @@ class Vector:
     """
 
     def __init__(self, rows: Sequence[Array], name: str, *args: Any, **settings: Any) -> None:
-        self.host = getattr(host_target, name)(tuple(rows), *args, **settings)
+        self.rows = rows = tuple(map(_as_any_board_holds, rows))
+        self._reference = lambda rows: getattr(host_target, name)(rows, *args, **settings)
+        self.host = self._reference(rows)
         arguments = [*map(repr, args), *(f"{key}={value!r}" for key, value in settings.items())]
         self._opening = [blocks.start_block(name, ",".join(arguments).replace(" ", ""))]
         self._in_double = limits.IN_DOUBLE_WITH_FLOOR if self.host.floored else limits.IN_DOUBLE
+        self.checks: dict[str, int] = {}  # how many rows each expression is compared on
         self._table = np.column_stack(rows)
         self._lengths = [0 if argument.ndim == 1 else argument.shape[1] for argument in rows]
         self._after: dict[int, list[bytes]] = defaultdict(list)
@@ -49,24 +52,36 @@ class Vector:
     ) -> Self:
         """Compare an expression in `m` after the rows `at`, or after every so many, the last too.
 
-        The error is relative to `scale`, by default the size of the host's answer. Rows that do
-        not determine the parameters are left out, as are those where a flag may differ, unless
-        the answer is the same `anywhere`.
+        The error is relative to `scale`, by default the size of the host's answer. Rows where a
+        flag may differ are left out. So are those that do not determine the parameters, unless
+        the expression is good `anywhere`.
         """
-        made = 0
+        self.checks.setdefault(expression, 0)
         for row in range(len(self._table) - 1, start - 1, -every) if every else at:
             self.host.row = row
-            if not (anywhere or (self.host.determined and self._settled[row])):
+            if limit and not (self._settled[row] and (anywhere or self.host.determined)):
                 continue
             expected = np.array(flat(eval(expression, {"m": self.host})))
             allowed = max(limit, limits.DRIFT) if limit and self._holding[row] else limit
             size = scale or float(np.linalg.norm(expected)) or 1.0
             both = (allowed, allowed * self._in_double)
             self._after[row].append(blocks.check_block(expression, expected, size, both))
-            made += 1
-        if not made:
-            raise ValueError(f"no row determines {expression}")
+            self.checks[expression] += 1
         return self
+
+    def insensitive(self, expression: str, limit: float, rows: Iterable[int]) -> list[int]:
+        """Those rows where errors of float32's size in the data move the host's own answer by less
+        than `limit`. Elsewhere no float32 program could be held to it.
+        """
+        random = np.random.default_rng(0)
+        hosts = self.host, self._reference(tuple(_shaken(each, random) for each in self.rows))
+
+        def moves_little(row: int) -> bool:
+            hosts[0].row = hosts[1].row = row
+            one, other = (np.array(flat(eval(expression, {"m": host}))) for host in hosts)
+            return bool(np.linalg.norm(one - other) < limit * np.linalg.norm(one))
+
+        return list(filter(moves_little, rows))
 
     def counters(self) -> Self:
         """Compare the counts of accepted and refused rows at the end."""
@@ -107,6 +122,20 @@ class Vector:
             stop = start + len(list(run))
             yield from blocks.row_blocks(self._table[start:stop], self._lengths, checked, values)
             start = stop
+
+
+def _as_any_board_holds(values: Array) -> Array:
+    """Float32 less its last two bits, which a board with unboxed floats does not keep."""
+    with np.errstate(over="ignore"):
+        bits = np.array(values, np.float32).view(np.uint32)
+    return (bits >> 2 << 2).view(np.float32).astype(np.float64)
+
+
+def _shaken(signal: Array, random: np.random.Generator) -> Array:
+    size = np.abs(signal)
+    size = size + np.median(np.nan_to_num(size), axis=0)
+    with np.errstate(invalid="ignore"):
+        return signal + np.finfo(np.float32).eps * size * random.uniform(-0.5, 0.5, signal.shape)
 
 
 def _far_from_a_change(flag: NDArray[np.bool_], slack: int) -> NDArray[np.bool_]:

@@ -1,7 +1,9 @@
-"""Feeds vectors from the link to `Replay`, which is sent first, against the board's own package."""
+"""Feeds vectors from the link to `Replay`, which is sent first, against the board's own package.
+
+The host's calls are flat, as the parser needs a larger free block for each level of brackets.
+"""
 
 import gc
-import sys
 from binascii import a2b_base64
 from io import BytesIO
 
@@ -12,35 +14,15 @@ if TYPE_CHECKING:
 replay: "Replay"
 
 
-def installed() -> "tuple[str, str, bool, str | None] | None":
-    """The package's folder, its version, and whether it runs compiled; None if there is none."""
-    try:
-        import uloopid
-    except ImportError:
-        return None
-    return str(uloopid.__path__), uloopid.__version__, uloopid.NATIVE, uloopid.NATIVE_REASON
-
-
-def begin(single: bool) -> None:
+def begin(classes: object, single: bool) -> None:
     global replay
-    replay = Replay(__import__("uloopid"), single)
+    replay = Replay(classes, single)
+    gc.collect()
 
 
-def feed(text: str) -> None:
+def feed(text: bytes) -> None:
     replay.play(BytesIO(a2b_base64(text)))
 
 
-def finish() -> "tuple[int, str, str, str]":
-    global replay
-    outcome = replay.rows, "%g" % replay.error, "%g" % replay.limit, replay.verdict()
-    del replay
-    gc.collect()
-    return outcome
-
-
-def unload() -> None:
-    """A small heap cannot hold the code of all the classes at once."""
-    for name in list(sys.modules):
-        if name.split(".")[0] == "uloopid":
-            del sys.modules[name]
-    gc.collect()
+def finish() -> None:
+    print(replay.rows, replay.error, replay.limit, replay.verdict())

@@ -31,9 +31,9 @@ def report(target: Target, vectors: Mapping[str, bytes]) -> bool:
     print(f"{'case':{width}}  {'rows':>6}  {'error':>7}  {'limit':>7}", flush=True)
     failed, left_out = [], 0
     for name, vector in vectors.items():
-        rows, error, limit, fault = target.run(vector)
+        rows, error, limit, fault = outcome = target.run(vector)
         verdict = "ok"
-        if name.endswith(LARGE) and "MemoryError" in fault:
+        if name.endswith(LARGE) and outcome.out_of_memory:
             verdict, left_out = "not run: it needs a larger heap", left_out + 1
         elif fault:
             verdict = f"FAILED {fault}"
