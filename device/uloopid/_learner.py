@@ -18,15 +18,6 @@ if TYPE_CHECKING:
     from uloopid.kernels.types import Buffer, Floats, Ints
 
 
-def whole(name: str, value: "Any", low: int, high: int) -> int:
-    try:
-        if low <= value <= high and value == int(value):
-            return int(value)
-    except TypeError:
-        pass
-    raise ValueError("%s must be a whole number from %d to %d" % (name, low, high))
-
-
 def plug_heap() -> bool:
     """On lists, make one float after an update, to fill the gap that the kernels' frames left.
 

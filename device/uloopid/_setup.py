@@ -6,7 +6,7 @@ Only constructors need this, so they import it when they run and `finish` unload
 import sys
 
 from uloopid import _backend
-from uloopid._learner import whole
+from uloopid._whole import whole
 from uloopid.kernels.layout import FORGETTING, ROW, N
 
 TYPE_CHECKING = False
@@ -21,7 +21,7 @@ def finish(learner: "Any", method: "Any", *arguments: "Any") -> None:
     learner._update = learner._kernels.update
     _backend.shortcut(learner, method, arguments)
     if sys.implementation.name == "micropython":
-        for name in ("_setup", "_window", "_wiring"):
+        for name in ("_setup", "_whole", "_window", "_wiring"):
             if sys.modules.pop("uloopid." + name, None):
                 delattr(sys.modules["uloopid"], name)
 
@@ -51,10 +51,13 @@ def allocate(
     end = factor + (width and n * width - n * (n - 1) // 2)
     f = _backend.floats(end + rest)
     f[FORGETTING] = float(forgetting)
-    shape = (n, outputs, parameters, error, factor, width, floor, end) + tuple(shape)
-    k = _backend.ints(N + len(shape))
-    for i in range(len(shape)):
-        k[N + i] = shape[i]
+    head = (n, outputs, parameters, error, factor, width, floor, end)
+    k = _backend.ints(N + len(head) + len(shape))
+    at = N
+    for part in (head, shape):
+        for value in part:
+            k[at] = value
+            at += 1
     return f, k
 
 

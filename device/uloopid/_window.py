@@ -1,7 +1,7 @@
 """The state of a sliding window, for the estimator and for the models that use one."""
 
-from uloopid._learner import whole
 from uloopid._setup import allocate
+from uloopid._whole import whole
 from uloopid.kernels.window_layout import RING_AT
 
 TYPE_CHECKING = False

@@ -1,9 +1,9 @@
 """Turning a model's description into the arrays and tables of kernels/model_layout.py."""
 
 from uloopid import _backend
-from uloopid._learner import whole
 from uloopid._model import Model
 from uloopid._setup import allocate, allocate_rls, finish, forgetting_factor
+from uloopid._whole import whole
 from uloopid.kernels.layout import REST_AT
 from uloopid.kernels.model_layout import (
     LARGEST,
@@ -139,8 +139,8 @@ def wire(
         ring *= 2
     slots.pop()
     steps = []
-    for column in columns:
-        for operation, channel, lag in column:
+    while columns:  # freed as they are used: a small heap is at its fullest here
+        for operation, channel, lag in columns.pop(0):
             steps += [operation, slots[channel] + lag]
 
     # The filter's start is forgotten after six time constants; a quarter of one is a short gap.

@@ -2,7 +2,7 @@
 
 from math import cos, pi, sin
 
-from uloopid._learner import whole
+from uloopid._whole import whole
 from uloopid.pid import sample_time
 from uloopid.tuning.response import angle, difference, margin, sweep
 from uloopid.tuning.search import Search

@@ -1,7 +1,7 @@
 """Polynomial models from a list of terms."""
 
-from uloopid._learner import whole
 from uloopid._model import Model
+from uloopid._whole import whole
 from uloopid.kernels.model_layout import LOAD, MULTIPLY, ONE
 
 TYPE_CHECKING = False

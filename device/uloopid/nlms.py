@@ -2,7 +2,7 @@
 
 from uloopid import _backend
 from uloopid._estimator import Estimator
-from uloopid._learner import whole
+from uloopid._whole import whole
 
 
 class NLMS(Estimator):

@@ -1,7 +1,8 @@
 """Sensor calibration."""
 
 from uloopid import _backend
-from uloopid._learner import Learner, plug_heap, whole
+from uloopid._learner import Learner, plug_heap
+from uloopid._whole import whole
 from uloopid.kernels.layout import REST_AT, N
 from uloopid.kernels.polyfit_layout import ORIGIN, REACH, SCALED, SPAN_CENTRE, SPAN_REACH
 

@@ -1,6 +1,6 @@
 """A maximal-length pseudo-random binary sequence, to excite a plant."""
 
-from uloopid._learner import whole
+from uloopid._whole import whole
 
 # For each order from 2, the feedback mask of a Galois register with a primitive polynomial.
 _TAPS = (

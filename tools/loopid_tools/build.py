@@ -21,6 +21,7 @@ HOST_ONLY = KERNELS / "types.py"
 COMPILER = Path(__file__).with_name("compiler")
 PROBE = COMPILER / "support" / "probe.py"
 NATIVE_BACKEND = Path(__file__).with_name("on_board") / "native_backend.py"
+NATIVE_CHECK = NATIVE_BACKEND.with_name("native_check.py")
 
 
 def build_package(arch: str | None, reason: str | None = None) -> Files:
@@ -75,9 +76,12 @@ def _bytecode_modules(native: bool, reason: str | None = None) -> Files:
             # Tracebacks name the module, not its file: the board already holds that string.
             name = stem.removesuffix("/__init__").replace("/", ".")
             files[f"{stem}.mpy"] = bytecode(sources[path], name)
+        if native:
+            check = NATIVE_CHECK.read_text(encoding="utf-8")
+            files["uloopid/_native_check.mpy"] = bytecode(check, "uloopid._native_check")
         return files
 
-    inputs = [*paths, NATIVE_BACKEND, *_builder()]
+    inputs = [*paths, NATIVE_BACKEND, NATIVE_CHECK, *_builder()]
     return cached("bytecode" if native else "lists", (reason, programs.mpy_cross()), inputs, make)
 
 

@@ -98,13 +98,15 @@ def _free_names(module: Module, keywords: set[str | None]) -> Iterator[Edit]:
     is_private = module.path.stem.startswith("_") or module.path.parent.name != "uloopid"
     for function in _internal_functions(module.tree, is_private):
         inside = [node for statement in function.body for node in ast.walk(statement)]
-        binds_by_text = ast.JoinedStr | ast.Lambda | ast.FunctionDef | ast.alias | ast.ExceptHandler
+        binds_by_text = ast.JoinedStr | ast.Lambda | ast.FunctionDef | ast.ExceptHandler
         if any(isinstance(node, binds_by_text) for node in inside):
             continue
         uses = [node for node in inside if isinstance(node, ast.Name)]
         parameters = function.args.args
-        taken = {use.id for use in uses} | {parameter.arg for parameter in parameters}
-        costly = [each for each in parameters if each.arg not in {"self", *FREE_NAMES, *keywords}]
+        imported = {node.asname or node.name for node in inside if isinstance(node, ast.alias)}
+        taken = {use.id for use in uses} | {parameter.arg for parameter in parameters} | imported
+        fixed = {"self", *FREE_NAMES, *keywords, *imported}
+        costly = [each for each in parameters if each.arg not in fixed]
         for parameter, name in zip(costly, (n for n in FREE_NAMES if n not in taken), strict=False):
             yield parameter, name
             yield from ((use, name) for use in uses if use.id == parameter.arg)

@@ -10,27 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-
-def probe() -> "str | None":
-    """Why the kernels cannot run here, if they cannot. Nothing of this check stays in the heap."""
-    import sys
-
-    out = [0.0]
-    try:
-        # The firmware itself refuses code for another architecture or .mpy version.
-        from uloopid.native_probe import probe
-
-        del sys.modules["uloopid.native_probe"]
-        delattr(sys.modules["uloopid"], "native_probe")
-        total = probe(array("f", out * 3), array("i", [5]), (1, 2), array("f", [-0.25]), 3.0, out)
-    except Exception as error:
-        return "%s: run `loopid flash` again" % error
-    return None if total == 7 and out[0] == 0.25 else "compiled code failed a check"
-
-
-NATIVE_REASON = probe()
+NATIVE_REASON = __import__("uloopid._native_check", None, None, "_").why_not()
 NATIVE = not NATIVE_REASON
-del probe
 
 if NATIVE:
 
