@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Test workers already fill the cores.
+test soak: export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: demo test lint soak
 

@@ -9,6 +9,7 @@ import pytest
 from mpremote.transport_serial import PyboardCommand
 
 from loopid_tools.board.install import install
+from loopid_tools.board.link import Link
 from loopid_tools.cli import main
 from loopid_tools.errors import CommandError
 from support.cable import Cable
@@ -138,6 +139,24 @@ def test_unplugged(tmp_path, capsys, flashed, point):
     with virtual_board(tmp_path) as virtual:
         assert flash(virtual.port) == 0
     assert contents(virtual.files) == flashed | USERS_FILES
+
+
+@pytest.mark.parametrize("command", [["flash"], ["verify"], ["verify", "--mount"]], ids=" ".join)
+def test_the_virtual_board_is_unplugged_in_the_middle_of_a_command(
+    tmp_path, monkeypatch, capsys, flashed, command
+):
+    def write_then_unplug(link, data):
+        write(link, data)
+        sent.extend(data)
+        if len(sent) > 15_000:
+            virtual.unplug()
+
+    write, sent = Link.write, bytearray()
+    monkeypatch.setattr(Link, "write", write_then_unplug)
+    with virtual_board(tmp_path, flashed | USERS_FILES) as virtual:
+        assert main([*command, "--port", virtual.port]) == 1
+    assert capsys.readouterr().err.endswith("was it unplugged?\n")
+    assert (flashed | USERS_FILES).items() <= contents(virtual.files).items()
 
 
 def test_a_board_left_inside_a_mount_is_recovered(tmp_path, monkeypatch):

@@ -46,8 +46,8 @@ def test_a_changed_gain_is_found_and_retuned_for(factor, steps):
     assert np.median([result["model_gain"] for result in results]) == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize("when", ["start", "identifying", "tuned"])
-@pytest.mark.parametrize("how", ["frozen", "ambient", "fading"])
+@pytest.mark.parametrize("when", ["start", "identifying", "tuned", "stepping"])
+@pytest.mark.parametrize("how", ["frozen", "ambient", "fading", "wandering"])
 def test_a_lost_sensor_stops_the_drive(when, how):
     results = trials("sensor_lost", 5, when, how)
     assert all(stopped(result) and "sensor" in result["reason"] for result in results)
@@ -62,6 +62,10 @@ def test_nan_readings_and_spikes_are_ridden_out(spikes):
 @pytest.mark.parametrize("by_load", [False, True])
 def test_a_drive_that_is_too_weak_is_not_taken_for_a_lost_sensor(by_load):
     assert all(map(well_tuned, trials("overpowered", 10, by_load)))
+
+
+def test_it_tunes_under_a_setpoint_that_never_rests():
+    assert all(map(well_tuned, trials("restless", 10)))
 
 
 def test_tuning_stays_within_tight_y_limits():

@@ -94,6 +94,6 @@ def random_case(kind, seed):
 
 
 KINDS = [
-    "ordinary", "heater step", "noisy", "dead time", "position", "resonant", "oversampled", "no delay",
-    "drifting",
+    "ordinary", "heater step", "noisy", "dead time", "position", "resonant", "oversampled",
+    "no delay", "drifting",
 ]  # fmt: skip

@@ -84,6 +84,7 @@ class Experiment:
         self.longest = 1e9  # a longer hold would show nothing more
         self.cycles = 0
         self.restarts = 0
+        self.overdue = False  # at full drive, with pulses as long as the patience
         self.moved = False  # something has happened that is worth fitting
         self.grown = False  # the response is clear, or as clear as it will get
 
@@ -203,8 +204,8 @@ class Experiment:
         sigma = noise(f)
         target = self._target()
         full = self.size >= 1
-        patience_spent = full and self.hold >= self._patience
-        if patience_spent and movement < 1.2 * sigma and not cut:
+        self.overdue = full and self.hold >= self._patience
+        if self.overdue and movement < 1.2 * sigma and not cut:
             raise TuningError("full drive moved nothing: check the sensor and the actuator", True)
 
         returning = abs(marks[8] - self._rest) < abs(marks[0] - self._rest) - 2 * sigma
@@ -217,8 +218,8 @@ class Experiment:
             self._stop_drift(self.model)
         cramped = swing > 4 * sigma and self._cramped(marks, swing)
         clear = swing > target or cramped or (cut and started_inside and not self._adrift)
-        self.moved = self.moved or swing > 3 * sigma or patience_spent
-        self.grown = clear or patience_spent or (full and self.hold >= self.longest)
+        self.moved = self.moved or swing > 3 * sigma or self.overdue
+        self.grown = clear or self.overdue or (full and self.hold >= self.longest)
         distance = 0.0 if self._closed else abs(float(f[SETPOINT]) - self._rest)
         # A response that is small beside the job ahead may be friction's, or the weather's.
         timid = self.size < _SMALL and swing < 0.2 * distance

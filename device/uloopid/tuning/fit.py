@@ -1,5 +1,6 @@
 """Fitting a `PlantModel` to the record by Gauss-Newton, a few rows at a time."""
 
+from uloopid._backend import NATIVE
 from uloopid.kernels.layout import FACTOR_AT, FLOOR_AT, PARAMETERS_AT
 from uloopid.kernels.tuner_layout import (
     A_FREE,
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     Shape = tuple[float, float, float]  # the dead time, the leak and the lag, in blocks
 
 _LEAST_LAG = 0.15  # blocks; a shorter lag is only more delay
+_ROWS = 4 if NATIVE else 1  # between two yields
 _MOST_STEPS = 8
 _SETTLED = 0.02  # a step that promises less than this share of the squares is not taken
 
@@ -56,7 +58,7 @@ class Fit:
 
 
 class Regression:
-    """The state of kernels/output_error.py. Its methods yield after each row or two."""
+    """The state of kernels/output_error.py. Its methods yield every few rows."""
 
     def __init__(self, kernels: "Any", g: "Floats", j: "Ints") -> None:
         self._kernels = kernels
@@ -166,7 +168,7 @@ class Regression:
         g, j, kernels = self._g, self._j, self._kernels
         self._set(shape)
         kernels.begin(g, j, columns)
-        rows = 1 if columns == COLUMNS else 2
+        rows = _ROWS if columns == COLUMNS else 2 * _ROWS
         yield
         while kernels.add_recorded(g, j, rows):
             yield

@@ -77,7 +77,7 @@ class Identification:
         rounds = 0
         while rounds < _MOST_ROUNDS:
             first_unseen = yield from self._new_data()
-            hold, grown = experiment.hold, experiment.grown
+            hold, grown, overdue = experiment.hold, experiment.grown, experiment.overdue
             # Late rounds settle for less: no real plant is quite linear or undisturbed.
             slack = 1 + rounds / 6
             passed = fit is not None and (yield from self._predicts(fit, first_unseen, slack))
@@ -101,7 +101,8 @@ class Identification:
                 experiment.strengthen(
                     not precise or puzzling, (not long_enough or puzzling) and hold < longest
                 )
-                rounds += 1 if self.fit else 2
+                # Long pulses at full drive are not spent lightly on a reading that ignores them.
+                rounds += 3 if overdue and not passed else 1
         if not self.fit:
             raise TuningError(
                 "the reading does not follow the drive: check the sensor", not self._proven

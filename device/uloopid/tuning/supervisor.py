@@ -43,7 +43,8 @@ if TYPE_CHECKING:
     from uloopid.tuning.model import PlantModel
     from uloopid.tuning.search import Search
 
-_SECONDS_FOR_A_PIECE = 0.002  # of fitting or design, on a slow board
+# A piece of fitting or design takes about half this on a Pico, so the work keeps within its tick.
+_SECONDS_FOR_A_PIECE = 0.004
 _TRIAL_WINDOWS = 6
 _MOST_STRIKES = 3  # oscillations in a row, before tuning is given up
 _CUT = 4  # what oscillating gains are divided by
@@ -57,7 +58,7 @@ class Supervisor:
         self._loop = loop
         self._f, self._k = loop._f, loop._k
         self._patience = patience
-        self._pieces = int(min(max(loop.dt / _SECONDS_FOR_A_PIECE, 2), 64))
+        self._pieces = int(min(max(loop.dt / _SECONDS_FOR_A_PIECE, 2), 40))
         self._regression = Regression(loop._kernels, loop._g, loop._j)
         self._fit: Fit | None = None  # what the last design rests on
         self._identification: Identification | None = None

@@ -6,10 +6,14 @@ from functools import partial
 import numpy as np
 
 from loopid.errors import UndeterminedError
+from loopid.identify.feedback import Loop
+from loopid.identify.free_run import fit_percent, simulated
+from loopid.identify.holdout import held_out
 from loopid.identify.orders import Orders, Settings
 from loopid.identify.output_error import Noise, OutputError
+from loopid.identify.pilot import Pilot
 from loopid.identify.record import Record
-from loopid.identify.search import WORTH_SHARE, Search
+from loopid.identify.search import Search
 from loopid.identify.trials import Trial, estimator_trial, estimator_trier, output_error_trier
 from loopid.logs.log import Flags, Floats
 from loopid.models.armax import armax
@@ -19,7 +23,11 @@ from loopid.models.narmax import narmax
 from loopid.models.nonlinear import NonlinearModel
 
 FINAL_TOLERANCE, FINAL_ITERATIONS = 1e-7, 40
+# An error wanders if it is this correlated from row to row. What is slower than the plant's time
+# constant over CORNER is then discounted; more than that, and the gain would go with the drift.
 WANDERS, CORNER = 0.5, 2
+# The share by which a larger set of candidate terms must cut the error.
+NARMAX_WORTH = 0.05
 NARMAX_LAGS, NARMAX_DEGREES = (2, 3, 5), (2, 3)
 
 
@@ -29,36 +37,46 @@ class Choice:
     """With the method settled."""
     trial: Trial
     noise: Noise
+    searched: Record
+    folds: list[Flags]
+
+    @property
+    def error(self) -> float:
+        """Of the free run on the rows held out, in y's own units."""
+        return self.trial.error * float(self.searched.y.std(axis=0).mean())
 
 
 def choose(
     record: Record,
     settings: Settings,
-    feedback: bool,
-    time_constant: float,
-    delays: tuple[int, ...],
+    loop: Loop,
+    first_look: Pilot,
 ) -> Choice:
     """The orders of a linear model. NARMAX starts from the default one."""
     if settings.method in ("auto", "narmax"):
         settings = replace(settings, method="oe" if record.y.shape[1] == 1 else "arx")
     if settings.method == "armax":
         # Extended least squares is too slow to search with, and shares its A and B with this.
-        return replace(
-            choose(record, replace(settings, method="auto"), feedback, time_constant, delays),
-            settings=settings,
-        )
+        choice = choose(record, replace(settings, method="auto"), loop, first_look)
+        orders = choice.trial.orders
+        fit = partial(_least_squares, settings, record, orders)
+        trial = estimator_trial(record, choice.folds, orders, fit)
+        return replace(choice, settings=settings, trial=trial)
+    folds, time_constant = held_out(record, first_look), first_look.time_constant
 
     def search(noise: Noise) -> Choice:
         if settings.method == "oe":
-            attempt = output_error_trier(record, noise, time_constant, settings.na is not None)
+            attempt = output_error_trier(
+                record, folds, noise, time_constant, settings.na is not None
+            )
         else:
-            attempt = estimator_trier(record, partial(_least_squares, settings))
-        return Choice(settings, Search(record, attempt, settings, feedback).best(delays), noise)
+            attempt = estimator_trier(record, folds, partial(_least_squares, settings))
+        trial = Search(record, attempt, settings, loop).best(first_look.delays)
+        return Choice(settings, trial, noise, record, folds)
 
-    choice = search(Noise(feedback))
-    # Only what is slower than the plant is discounted, or the gain would be lost with the drift.
+    choice = search(Noise(loop.controlled))
     wander = min(choice.trial.wander, np.exp(-CORNER / time_constant))
-    if feedback or choice.trial.wander < WANDERS:
+    if loop.controlled or choice.trial.wander < WANDERS:
         return choice
     return search(Noise(wander=wander))
 
@@ -83,19 +101,9 @@ def refit(record: Record, choice: Choice) -> tuple[LinearModel, Floats | None]:
     )
 
 
-def error_held_out(record: Record, choice: Choice) -> float:
-    orders = choice.trial.orders
-    if choice.settings.method != "armax":
-        return choice.trial.error
-    return estimator_trial(
-        record, orders, partial(_least_squares, choice.settings, record, orders)
-    ).error
-
-
-def nonlinear(
-    searched: Record, record: Record, settings: Settings, linear: Orders
-) -> tuple[NonlinearModel, float]:
-    """The NARMAX model of `record`, and its error on the rows of `searched` held out."""
+def nonlinear(record: Record, linear: Choice) -> tuple[NonlinearModel, Choice]:
+    """The NARMAX model of the whole record, from the delays of the best linear one."""
+    settings, searched = linear.settings, linear.searched
 
     def fit(source: Record, shape: tuple[Orders, int], rows: Flags) -> NonlinearModel:
         orders, degree = shape
@@ -103,18 +111,23 @@ def nonlinear(
         lags = (orders.na, orders.nb)
         return narmax(source.u, source.y, lags, degree, orders.delays, noise_lags, rows)
 
-    errors: dict[tuple[Orders, int], float] = {}
+    best: tuple[float, NonlinearModel, Trial] | None = None
+    tried = set()
     for degree in [settings.degree] if settings.degree else NARMAX_DEGREES:
-        # Terms of degree 3 in many lags are too many to choose among.
+        # Terms of a high degree in many lags are too many to choose among.
         for lags in NARMAX_LAGS if degree < 3 else NARMAX_LAGS[:1]:
             na = lags if settings.na is None else settings.na
-            shape = Orders(na, settings.nb or lags, linear.delays), degree
-            if shape not in errors:
-                errors[shape] = estimator_trial(
-                    searched, shape[0], partial(fit, searched, shape)
-                ).error
-    least = min(errors.values())
-    if not np.isfinite(least):
+            shape = Orders(na, settings.nb or lags, linear.trial.orders.delays), degree
+            if shape in tried:
+                continue
+            tried.add(shape)
+            trial = estimator_trial(searched, linear.folds, shape[0], partial(fit, searched, shape))
+            if trial.error < (best[0] * (1 - NARMAX_WORTH) if best else np.inf):
+                # A polynomial can run away in the opening rows, which are never held out.
+                model = fit(record, shape, record.usable(shape[0].lags))
+                worst = max(trial.error, 1 - fit_percent(record, simulated(model, record))[0] / 100)
+                if best is None or worst < best[0] * (1 - NARMAX_WORTH):
+                    best = worst, model, trial
+    if best is None:
         raise UndeterminedError("no NARMAX model has a free run that stays finite on this log")
-    shape = next(shape for shape, error in errors.items() if error <= least * (1 + 5 * WORTH_SHARE))
-    return fit(record, shape, record.usable(shape[0].lags)), errors[shape]
+    return best[1], replace(linear, trial=best[2], settings=replace(settings, method="narmax"))

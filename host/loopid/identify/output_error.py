@@ -23,12 +23,7 @@ from loopid.models.linear import Coefficients, LinearModel
 NOISE_ORDER = 6
 HALVINGS = 5
 EXACT = 1e-22
-# A pole is slow if the record spans fewer of its time constants than this.
-DRIFT_RATE = 10
-DRIFT_SHARE = 0.25
 CLEAR = 2  # standard errors
-# A start from measured samples may cost this share of y, or this many times the error.
-START_SHARE, START_ERRORS = 0.5, 10
 
 
 @dataclass(frozen=True)
@@ -183,43 +178,6 @@ class OutputError:
             whitened.append(refit.whitened[left])
             plain.append(refit.error[left])
         return np.concatenate(whitened), np.concatenate(plain)
-
-    def imitates_drift(self, run: Run) -> bool:
-        """A pole as slow as the record that the input barely drives is there to trace a drift."""
-        poles = np.roots([1, *run.a])
-        slow = np.abs(poles - 1) * len(self.y) < DRIFT_RATE
-        if slow.all() or not slow.any():
-            return False
-        b = run.linear[:-1].reshape(-1, self.orders.nb)
-        forcing = sum(
-            weights @ lag_rows(u, range(d, d + len(weights)))
-            for u, weights, d in zip(self.drives, b, self.orders.delays, strict=False)
-        )
-        whole = through(run.a, forcing)
-        # The quick poles alone, with the slow ones cancelled against the nearest zeros.
-        quick = np.poly(poles[~slow]).real[1:]
-        lags = [
-            lag_rows(x, range(d, d + self.orders.nb))
-            for x, d in zip(through(quick, self.drives[:-1]), self.orders.delays, strict=True)
-        ]
-        columns = np.vstack([*lags, np.ones(len(whole))])[:, self.rows]
-        whole = whole[self.rows]
-        left = whole - solve_normal(columns @ columns.T, columns @ whole) @ columns
-        return bool(left.std() < DRIFT_SHARE * whole.std())
-
-    def hangs_on_its_start(self, run: Run) -> bool:
-        """Several slow poles can trace any curve from a contrived state, and fail from any other."""
-        na = len(run.a)
-        if na - self.orders.integrating < 2:
-            return False
-        error = run.error[self.rows]
-        noise = np.diff(error, 2).std() / np.sqrt(6)
-        # The drive that each of the na samples before the start leaves behind.
-        drives = np.zeros((na, len(error)))
-        for lag, drive in enumerate(drives):
-            drive[: na - lag] = run.a[lag:]
-        cost = noise * np.linalg.norm(through(run.a, drives)) / np.sqrt(len(error))
-        return bool(cost > max(START_SHARE, START_ERRORS * error.std()))
 
     def model(self, run: Run) -> tuple[LinearModel, Floats]:
         """The model in the record's units, and the covariance of its a and b (input by input)."""

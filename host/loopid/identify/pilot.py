@@ -18,6 +18,7 @@ TIME_CONSTANT_RATIO = 1.7
 # A time constant of fewer samples than this calls for a closer look.
 RESOLVED = 4
 ZOOM = 6
+LEAN = 0.02
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ def _scan(u: Floats, y: Floats, at_rest: bool) -> tuple[float, float, int]:
             energy = np.cumsum(response**2)[::-1][delays]
             own = np.maximum(energy - (shifted[1:] ** 2).sum(axis=0), 1e-9 * energy + 1e-30)
             # A periodic input fits as well a period later, so lean towards the shorter delay.
-            left = (rest @ rest - shifted[0] ** 2 / own + 1e-6 * rows) * (1 + delays / rows)
+            left = (rest @ rest - shifted[0] ** 2 / own + 1e-6 * rows) * (
+                1 + delays / rows + LEAN * np.log1p(delays)
+            )
             best = min(best, (left.min(), time_constant, int(left.argmin())))
     return best

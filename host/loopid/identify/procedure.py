@@ -8,12 +8,13 @@ import numpy as np
 from loopid.errors import UndeterminedError
 from loopid.identify import free_run, methods
 from loopid.identify.decimation import activity, busiest, decimate, decimation_factor
-from loopid.identify.feedback import examine
+from loopid.identify.feedback import Loop, examine
 from loopid.identify.holdout import moves_throughout
 from loopid.identify.orders import Settings
-from loopid.identify.pilot import pilot
+from loopid.identify.pilot import Pilot, pilot
 from loopid.identify.record import Record
 from loopid.identify.response import Response, describe, step_response
+from loopid.identify.spikes import without_spikes
 from loopid.identify.verdict import Evidence, Verdict, judge
 from loopid.logs.log import Floats
 from loopid.models.base import Model
@@ -25,7 +26,7 @@ SEARCH_ROWS = 3000
 # Assumed rows at rest, in the model's samples beyond the dead time: more than any model's lags.
 REST_ROWS = 16
 # A plant that seemed to start at rest did not, if a free start cuts the error to this share.
-NOT_AT_REST = 0.7
+NOT_AT_REST = 0.8
 # The inverse of a controller with integral action returns to 0 after a step.
 NO_LASTING_EFFECT = 0.1
 UNEXCITED = (
@@ -44,7 +45,9 @@ class Identified:
     record: Record
     """As fitted: decimated, and perhaps with assumed rows at rest."""
     decimate: int
-    feedback: bool
+    spikes: int
+    """Glitches in y that were replaced."""
+    loop: Loop
     simulated: Floats
     predicted: Floats
     fit_free_run: Floats
@@ -60,7 +63,6 @@ class _Reading:
     """One view of how the log began, and the orders that it leads to."""
 
     record: Record
-    searched: Record
     factor: int
     choice: methods.Choice
 
@@ -75,9 +77,10 @@ def identify(
     """Raises UndeterminedError, with the reason, for a record that cannot give a model."""
     if len(record) - record.assumed < FEWEST_ROWS:
         raise UndeterminedError(f"too few rows: a model needs at least {FEWEST_ROWS}")
+    record, spikes = without_spikes(record)
     progress("looking for feedback")
     loop = examine(record, has_setpoint)
-    if not loop.excited:
+    if loop.controlled and not loop.excited:
         raise UndeterminedError(UNEXCITED)
     if loop.feedback and 0 in (settings.delays or ()):
         raise UndeterminedError(
@@ -85,7 +88,7 @@ def identify(
             "the plant; use --delay 1 or more"
         )
     progress("choosing the orders")
-    reading = _best_reading(record, settings, loop.feedback)
+    reading = _best_reading(record, settings, loop)
     record, choice = reading.record, reading.choice
 
     progress("fitting the whole record")
@@ -93,51 +96,65 @@ def identify(
     if loop.feedback and _is_inverted_controller(linear, len(record)):
         raise UndeterminedError(UNEXCITED)
     model: Model = linear
-    method, error = choice.settings.method, methods.error_held_out(reading.searched, choice)
+    parameters = choice.trial.orders.size + 1
     if settings.method == "narmax":
         progress("choosing nonlinear terms")
-        method = "narmax"
-        model, error = methods.nonlinear(reading.searched, record, settings, choice.trial.orders)
+        model, choice = methods.nonlinear(record, choice)
 
     simulated, predicted = free_run.simulated(model, record), free_run.predicted(model, record)
     fit = free_run.fit_percent(record, simulated)
-    fit_held_out = 100 * (1 - error)
+    fit_held_out = 100 * (
+        1 - choice.error / record.y[max(record.assumed - 1, 0) :].std(axis=0).mean()
+    )
     response = describe(linear, record.dt, covariance)
     lowest = float(np.nan_to_num(min(fit.min(), fit_held_out)))
-    parameters = choice.trial.orders.size + 1
     evidence = Evidence(
-        record, simulated, lowest, response, parameters, loop.feedback, model is linear, unit
+        record, simulated, lowest, response, parameters, loop, model is linear, unit
     )
     return Identified(
-        model, linear, method, record, reading.factor, loop.feedback, simulated, predicted, fit,
-        free_run.fit_percent(record, predicted), fit_held_out, response, judge(evidence),
-    )  # fmt: skip
+        model=model,
+        linear=linear,
+        method=choice.settings.method,
+        record=record,
+        decimate=reading.factor,
+        spikes=spikes,
+        loop=loop,
+        simulated=simulated,
+        predicted=predicted,
+        fit_free_run=fit,
+        fit_one_step=free_run.fit_percent(record, predicted),
+        fit_held_out=fit_held_out,
+        response=response,
+        verdict=judge(evidence),
+    )
 
 
-def _best_reading(record: Record, settings: Settings, feedback: bool) -> _Reading:
+def _best_reading(record: Record, settings: Settings, loop: Loop) -> _Reading:
     """A step soon after the start looks just like a plant still settling from before the log.
 
     So a step test is read as starting at rest, unless the data clearly say otherwise.
     """
     before_move = int(np.argmax(activity(record) > 0))
     if record.assumed or moves_throughout(record) or before_move >= record.stretches[0].stop:
-        return _read(record, settings, feedback)
+        return _read(record, settings, loop)
     rest = record.after_rest(record.u[0], record.y[:before_move].mean(axis=0), 1)
-    at_rest = _read(rest, settings, feedback)
+    at_rest = _read(rest, settings, loop)
     try:
-        free = _read(record, replace(settings, decimate=at_rest.factor), feedback)
+        free = _read(record, replace(settings, decimate=at_rest.factor), loop)
     except UndeterminedError:
         return at_rest
-    return free if free.choice.trial.score < NOT_AT_REST * at_rest.choice.trial.score else at_rest
+    return free if free.choice.error < NOT_AT_REST * at_rest.choice.error else at_rest
 
 
-def _read(record: Record, settings: Settings, feedback: bool) -> _Reading:
+def _read(record: Record, settings: Settings, loop: Loop) -> _Reading:
     first_look = pilot(record)
     # A delay that the user fixed counts the log's own rows.
     factor = settings.decimate or (
         1 if settings.delays else decimation_factor(record, first_look.time_constant)
     )
-    if max(rows.stop - rows.start for rows in record.stretches) < factor * min(FEWEST_ROWS, factor):
+    if max(rows.stop - rows.start for rows in record.stretches) < factor * (
+        FEWEST_ROWS if factor > 1 else 1
+    ):
         raise UndeterminedError(f"too few rows to decimate by {factor}")
     delays = settings.delays or tuple(round(delay / factor) for delay in first_look.delays)
     if record.assumed:
@@ -145,9 +162,10 @@ def _read(record: Record, settings: Settings, feedback: bool) -> _Reading:
         record = record.after_rest(record.u[0], record.y[0], rows)
     record = decimate(record, factor)
     searched = busiest(record, max(SEARCH_ROWS, 4 * max(delays)))
-    time_constant = first_look.time_constant / factor
-    choice = methods.choose(searched, settings, feedback, time_constant, delays)
-    return _Reading(record, searched, factor, choice)
+    choice = methods.choose(
+        searched, settings, loop, Pilot(first_look.time_constant / factor, delays)
+    )
+    return _Reading(record, factor, choice)
 
 
 def _is_inverted_controller(model: LinearModel, rows: int) -> bool:

@@ -6,28 +6,36 @@ from dataclasses import replace
 import numpy as np
 
 from loopid.errors import UndeterminedError
+from loopid.identify.feedback import Loop
+from loopid.identify.holdout import moves_throughout
 from loopid.identify.numerics import unexplained
 from loopid.identify.orders import Orders, Settings
 from loopid.identify.record import Record, lag_rows, standardised
-from loopid.identify.trials import Trial, Trier, has_rows_for
+from loopid.identify.trials import Trial, Trier
 
 HIGHEST_ORDER = 8
+# Rows for each parameter: of a model that the search chooses, and of the simplest allowed.
+ROWS_EACH, FEWEST_ROWS_EACH = 8, 3
 # Orders to try beyond the last that helped. A resonance needs two more poles at once.
 PATIENCE = 2
 # Each further parameter must cut the error by this share, and by this share of y's spread.
-WORTH_SHARE, WORTH_SPREAD = 0.01, 0.0005
+WORTH_SHARE, WORTH_SPREAD = 0.01, 0.00005
 # It must also cut the error by this many shares of one independent error. That is all it must do
 # under feedback, where the one-step errors that rank models differ far less than free runs do.
 WORTH_ERRORS = 2
+# In a step test the rows held out lie between rows fitted, so a further term wins too easily.
+WORTH_SHARE_OF_A_STEP = 0.04
 NOTHING = 1e-6
 DELAYS_SCREENED = 12
+LATER_MUST_GAIN = 0.05
 
 
 class Search:
-    def __init__(self, record: Record, attempt: Trier, settings: Settings, feedback: bool) -> None:
+    def __init__(self, record: Record, attempt: Trier, settings: Settings, loop: Loop) -> None:
         self.record, self.attempt, self.settings = record, attempt, settings
-        self.least_delay = int(feedback)
-        self.one_step = feedback and settings.method == "oe"
+        self.least_delay = int(loop.feedback)
+        self.one_step = loop.controlled and settings.method == "oe"
+        self.least_share = WORTH_SHARE if moves_throughout(record) else WORTH_SHARE_OF_A_STEP
         self.trials: dict[Orders, Trial] = {}
 
     def best(self, delays: tuple[int, ...]) -> Trial:
@@ -40,10 +48,13 @@ class Search:
             leader = self._leader()
             seeds = [latest.orders.delays if latest else delays, screened[order]]
             shapes = [self._constrained(Orders(order, order, seed)) for seed in seeds]
-            latest = min(
-                (self._try(shape, latest) for shape in shapes), key=lambda trial: trial.score
-            )
-            latest = self._shift(latest)
+            early, late = (self._try(shape, latest) for shape in sorted(shapes, key=_delay))
+            # A square wave fits as well half a period later, upside down.
+            is_later = _delay(late.orders) > _delay(early.orders) + order
+            clearly = late.score * (1 + LATER_MUST_GAIN * is_later) + NOTHING < early.score
+            if is_later and not clearly:
+                self.trials[late.orders] = Trial(late.orders)
+            latest = self._shift(late if clearly else early)
             helped = order if self._leader() is not leader else helped
         leader = None
         while leader is not (leader := self._leader()) and leader is not None:
@@ -70,7 +81,7 @@ class Search:
         share = WORTH_ERRORS / rival.independent
         if self.one_step:
             return bool(trial.score + NOTHING * extra < rival.score * np.exp(-extra * share))
-        needed = rival.score * np.exp(-extra * max(share, WORTH_SHARE))
+        needed = rival.score * np.exp(-extra * max(share, self.least_share))
         return bool(trial.score + WORTH_SPREAD * extra < needed)
 
     def _constrained(self, orders: Orders) -> Orders:
@@ -85,11 +96,17 @@ class Search:
     def _try(self, orders: Orders, near: Trial | None) -> Trial:
         orders = self._constrained(orders)
         if orders not in self.trials:
-            possible = orders.na >= orders.integrating and orders.nb >= 1
-            possible = possible and has_rows_for(self.record, orders)
+            possible = self._is_possible(orders)
             near = near if near and np.isfinite(near.score) else None
             self.trials[orders] = self.attempt(orders, near) if possible else Trial(orders)
         return self.trials[orders]
+
+    def _is_possible(self, orders: Orders) -> bool:
+        parameters = orders.size + orders.na * (self.record.y.shape[1] - 1) + 1
+        unavoidable = orders.size <= self._constrained(Orders(1, 1, orders.delays)).size
+        needed = parameters * (FEWEST_ROWS_EACH if unavoidable else ROWS_EACH)
+        enough = self.record.usable(orders.lags).sum() >= needed
+        return bool(enough) and orders.na >= orders.integrating and orders.nb >= 1
 
     def _shift(self, trial: Trial) -> Trial:
         """Move each delay while that helps, in longer strides while it keeps helping."""
@@ -116,6 +133,10 @@ class Search:
             delays = tuple(delay + shift for delay in orders.delays)
             if max(orders.na + na, orders.nb + nb) <= HIGHEST_ORDER or na + nb < 0:
                 yield Orders(orders.na + na, orders.nb + nb, delays, orders.integrating)
+
+
+def _delay(orders: Orders) -> int:
+    return sum(orders.delays)
 
 
 def _size(trial: Trial) -> float:
@@ -151,7 +172,7 @@ def screen(
         terms = [at["y", i, 1 + k] for i in outputs for k in range(order)]
         terms += [at["u", j, d + k] for j, d in enumerate(delays) for k in range(order)]
         left = [unexplained(gram, terms, at["y", i, 0]) for i in outputs]
-        return float(np.log(left).mean() + len(terms) * np.log(rows) / rows)
+        return float(np.log(left).mean() + (len(terms) + sum(delays) / 4) * np.log(rows) / rows)
 
     best = {}
     for order in orders:

@@ -8,20 +8,21 @@ import numpy as np
 
 from loopid.errors import UndeterminedError
 from loopid.identify.free_run import simulated
-from loopid.identify.holdout import held_out
+from loopid.identify.holdout import moves_throughout
 from loopid.identify.numerics import through
 from loopid.identify.orders import Orders
 from loopid.identify.output_error import Noise, OutputError, Run, stabilised
+from loopid.identify.plausibility import hangs_on_its_start, traces_a_disturbance
 from loopid.identify.record import Record, standardised
 from loopid.logs.log import Flags, Floats
 from loopid.models.arx import arx
 from loopid.models.base import Model
 
-ROWS_PER_PARAMETER = 3
 PREFILTER_PASSES = 3
 SEARCH_TOLERANCE, SEARCH_ITERATIONS = 2e-3, 10
-# A pole this slow beside the record may be an integrator.
-SLOW_SHARE = 0.1
+# A pole may be an integrator if the record spans fewer of its time constants than this. A step test
+# must show more, since a heater's warm-up starts as a ramp too.
+INTEGRATOR_SPAN = {False: 5, True: 0.3}
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Trial:
     score: float = np.inf
     """The error that the search ranks by, over the spread of y."""
     error: float = np.inf
-    """That of the free run on the rows held out, likewise. They differ only under feedback."""
+    """That of the free run on the rows held out, likewise. The score may weigh it by frequency."""
     independent: float = 1
     """How many independent errors the score is worth."""
     a: Floats = field(default_factory=lambda: np.zeros(0))
@@ -43,15 +44,12 @@ Trier = Callable[[Orders, Trial | None], Trial]
 """Takes the orders, and a trial at similar ones to start from."""
 
 
-def has_rows_for(record: Record, orders: Orders) -> bool:
-    parameters = orders.size + orders.na * (record.y.shape[1] - 1) + 1
-    return bool(record.usable(orders.lags).sum() >= ROWS_PER_PARAMETER * parameters)
-
-
-def estimator_trial(record: Record, orders: Orders, fit: Callable[[Flags], Model]) -> Trial:
+def estimator_trial(
+    record: Record, folds: list[Flags], orders: Orders, fit: Callable[[Flags], Model]
+) -> Trial:
     """The score of any estimator, given as a function of the rows that it may use."""
     errors = []
-    for fold in held_out(record):
+    for fold in folds:
         try:
             model = fit(record.usable(orders.lags) & ~fold)
         except UndeterminedError:
@@ -76,17 +74,19 @@ def _independent(errors: Floats) -> float:
     return float(2 * len(errors) * power.mean() ** 2 / np.mean(power**2))
 
 
-def estimator_trier(record: Record, fit: Callable[[Record, Orders, Flags], Model]) -> Trier:
+def estimator_trier(
+    record: Record, folds: list[Flags], fit: Callable[[Record, Orders, Flags], Model]
+) -> Trier:
     def attempt(orders: Orders, near: Trial | None) -> Trial:
-        return estimator_trial(record, orders, partial(fit, record, orders))
+        return estimator_trial(record, folds, orders, partial(fit, record, orders))
 
     return attempt
 
 
 def output_error_trier(
-    record: Record, noise: Noise, time_constant: float, fixed_order: bool
+    record: Record, folds: list[Flags], noise: Noise, time_constant: float, fixed_order: bool
 ) -> Trier:
-    folds = held_out(record)
+    step_test = not moves_throughout(record)
     lag = np.array([-np.exp(-1 / time_constant)])
 
     def attempt(orders: Orders, near: Trial | None) -> Trial:
@@ -97,11 +97,13 @@ def output_error_trier(
             starts += _least_squares_start(problem, known)
         runs = [problem.descend(run, SEARCH_TOLERANCE, SEARCH_ITERATIONS) for run in starts]
         best = min(runs, key=lambda run: run.cost)
-        if not fixed_order and (problem.imitates_drift(best) or problem.hangs_on_its_start(best)):
+        if not fixed_order and (
+            traces_a_disturbance(problem, best, step_test) or hangs_on_its_start(problem, best)
+        ):
             return Trial(orders)
         whitened, plain = problem.held_out_errors(best, folds)
         wander = float(best.error[1:] @ best.error[:-1] / (best.error @ best.error + 1e-300))
-        slow = np.abs(np.roots([1, *best.a]) - 1) * len(record) * SLOW_SHARE < 1
+        slow = np.abs(np.roots([1, *best.a]) - 1) * len(record) < INTEGRATOR_SPAN[step_test]
         return Trial(
             orders,
             _size(whitened),
@@ -131,9 +133,8 @@ def _least_squares_start(problem: OutputError, a: Floats) -> list[Run]:
     signals = standardised(np.hstack([record.u, record.y])).T
     signals -= signals[:, :1]
     runs: list[Run] = []
-    for prefilter in [np.zeros(0), a, *[None] * (PREFILTER_PASSES - 1)]:
-        if prefilter is None:
-            prefilter = runs[-1].a if runs else a
+    for turn in range(1 + PREFILTER_PASSES):
+        prefilter = np.zeros(0) if turn == 0 else runs[-1].a if turn > 1 and runs else a
         *u, y = through(stabilised(prefilter, 1 - 10 / max(len(record), 20)), signals)
         try:
             model = arx(

@@ -5,18 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from loopid.identify.decimation import activity
+from loopid.identify.feedback import Loop
 from loopid.identify.holdout import moves_throughout
 from loopid.identify.record import Record, standardised
 from loopid.identify.response import Response
 from loopid.logs.log import Floats
 
 GOOD_FIT, FAIR_FIT, NO_FIT = 80, 55, 15
-# Time constants that a log must span after the input first moves: y has then gone 92% of the way.
-SETTLED = 2.5
+# Time constants that a log must span after the input first moves: y has then gone 86% of the way.
+SETTLED = 2
 GOOD_GAIN_ERROR, FAIR_GAIN_ERROR = 0.1, 0.25
 ROWS_PER_PARAMETER = 8
 # The share of the error that a curve in the simulated y explains, where the plant is nonlinear.
 CURVED = 0.15
+LITTLE_EXCITATION = (
+    "under feedback, too little excites the plant; step the set-point or add a PRBS to the input"
+)
 GRADES = ("good", "fair", "poor")
 
 
@@ -36,7 +40,7 @@ class Evidence:
     """The lowest free-run fit: of any output, on the whole record or on the rows held out."""
     response: Response
     parameters: int
-    feedback: bool
+    loop: Loop
     linear: bool
     unit: str
 
@@ -73,6 +77,8 @@ def _settling(evidence: Evidence) -> tuple[str, str] | None:
 
 
 def _accuracy(evidence: Evidence) -> tuple[str, str] | None:
+    if not evidence.loop.excited:
+        return "poor", LITTLE_EXCITATION
     if evidence.fit >= GOOD_FIT or not evidence.response.stable:
         return None
     return "fair" if evidence.fit >= FAIR_FIT else "poor", _cause_of_error(evidence)
@@ -85,23 +91,25 @@ def _cause_of_error(evidence: Evidence) -> str:
     y, run = evidence.record.y[covered], evidence.simulated[covered]
     worst = int(np.argmax((y - run).var(axis=0) / (y.var(axis=0) + 1e-300)))
     error, run = standardised(y - run)[:, worst], standardised(run)[:, worst]
+    if evidence.fit < NO_FIT and evidence.loop.feedback:
+        return f"{LITTLE_EXCITATION}. Check too that the input is logged with its sign"
     if evidence.fit < NO_FIT:
         return (
             "the input explains little of the output. Check that --input and --output name the "
-            "right columns, and move the input further"
+            "right columns, that the input is logged with its sign, and that it moves far enough"
         )
     if abs(np.mean(error[1:] * error[:-1])) < 0.3:
         return "noise is large beside the response; move the input further, or log for longer"
+    if evidence.loop.controlled:
+        return (
+            "under feedback, disturbances or friction move the output about as much as the "
+            "excitation does; use larger set-point steps, or log in open loop"
+        )
     curve = np.vander(run, 4)
     explained = np.var(curve @ np.linalg.lstsq(curve, error)[0])
     advice = "keep to a smaller range, or try --method narmax"
     if evidence.linear and explained > CURVED:
         return f"the plant looks nonlinear (saturation, friction or a dead zone); {advice}"
-    if evidence.feedback:
-        return (
-            "under feedback, disturbances or friction move the output about as much as the "
-            "excitation does; use larger set-point steps, or log in open loop"
-        )
     nonlinear = f", or the plant is nonlinear; {advice}" if evidence.linear else ""
     return f"something that was not logged also moves the output{nonlinear}"
 

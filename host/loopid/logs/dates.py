@@ -64,10 +64,10 @@ def _days(dates: pl.Series, lines: Integers, date_order: str | None) -> Floats:
         _day_numbers(distinct, day_first=order == "dmy")
         for order in ([date_order] if date_order else ["dmy", "mdy"])
     ]
-    # A log runs on from one day to the next, which settles 01/02 followed by 02/02.
-    daily = [days for days in readings if np.all(np.abs(np.diff(days)) == 1)]
     fewest_faults = min(np.isnan(days).sum() for days in readings)
-    best = daily or [days for days in readings if np.isnan(days).sum() == fewest_faults]
+    possible = [days for days in readings if np.isnan(days).sum() == fewest_faults]
+    # A log runs on from one day to the next, which settles 01/02 followed by 02/02.
+    best = [days for days in possible if np.all(np.abs(np.diff(days)) == 1)] or possible
     if not np.array_equal(best[0], best[-1], equal_nan=True):
         line = lines[(dates == distinct[1]).arg_max()]
         raise LogError(

@@ -22,7 +22,7 @@ def program_text(name: str) -> str:
 
 
 def program_parts(name: str) -> list[str]:
-    """The same program, a function or a method at a time: compiling takes far more heap than code."""
+    """The same program, a function or a method at a time: compiling takes much heap."""
     parts = []
     for part in re.split(r"\n(?= ?def |class )", program_text(name)):
         if part.startswith("class "):

@@ -20,11 +20,14 @@ _MISHAPS = {
     "a wandering load": ("long_hold", 20_000, 0.12),
     "a set-point out of reach": ("overpowered", False),
     "a load beyond the drive": ("overpowered", True),
+    "a set-point that never rests": ("restless",),
     "tight y_limits": ("narrow_y_limits",),
     "no sensor from the start": ("sensor_lost", "start", "ambient"),
     "sensor falls off while identifying": ("sensor_lost", "identifying", "fading"),
     "sensor falls off once tuned": ("sensor_lost", "tuned", "fading"),
     "sensor freezes once tuned": ("sensor_lost", "tuned", "frozen"),
+    "a floating input from the start": ("sensor_lost", "start", "wandering"),
+    "the input floats once tuned": ("sensor_lost", "tuned", "wandering"),
 }
 
 

@@ -39,6 +39,9 @@ class Trial:
     def run(self, ticks: int, until: "Any" = None) -> "list[float]":
         return self.plant.run(self, self.setpoint, ticks, until)
 
+    def swap(self) -> None:
+        self.setpoint, self.other = self.other, self.setpoint
+
     def finish(self, step_test: bool = True, **result: "Any") -> "Result":
         loop, plant = self.loop, self.plant
         if step_test:
@@ -62,35 +65,59 @@ def gain_changes(case: "dict[str, Any]", factor: float, steps: int) -> "Result":
     trial.plant.gain *= factor
     trial.run(2 * trial.plant.horizon)
     for _ in range(steps):
-        trial.setpoint, trial.other = trial.other, trial.setpoint
+        trial.swap()
         trial.run(2 * trial.plant.horizon)
     return trial.finish()
 
 
 def sensor_lost(case: "dict[str, Any]", when: str, how: str) -> "Result":
-    """`when` is "start", "identifying" or "tuned"; `how` is "frozen", "ambient" or "fading"."""
+    """`when` is "start", "identifying", "tuned" or "stepping", which is tuned with a busy
+    set-point. The reading is `how`: "frozen", "ambient", "fading" to that, or "wandering"."""
     trial = Trial(case)
     plant, loop = trial.plant, trial.loop
     ambient = plant.y
-    if when == "tuned":
-        trial.settle()
-    elif when == "identifying":
+    if when == "identifying":
         trial.run(100)
+    elif when != "start":
+        trial.settle()
     last = [plant.y, 0]
 
     def sensor(_: float) -> float:
         if how == "frozen":
             return last[0]
-        last[0] += (ambient - last[0]) * (1 if how == "ambient" else 1 / case["time"])
         last[1] += 1
-        return last[0] + 1.4 * case["noise"] * sin(last[1] ** 2)
+        jitter = 1.4 * case["noise"] * sin(last[1] ** 2)
+        if how == "wandering":
+            last[0] += (ambient - last[0]) / 2000 + 0.3 * jitter
+        else:
+            last[0] += (ambient - last[0]) / (1 if how == "ambient" else case["time"])
+        return last[0] + 1.4 * case["noise"] * sin(2 * last[1] ** 2)
+
+    def stopped() -> bool:
+        return loop.state == "failed" and "sensor" in loop.reason and plant.u == loop.safe_output
 
     plant.sensor = sensor
-    if how == "frozen":
-        trial.setpoint = trial.other  # a frozen reading at the set-point asks for no drive
-    ticks = len(trial.run(30_000, lambda: loop.state == "failed"))
+    start = plant.ticks
+    # A frozen reading at the set-point asks for no drive, so the set-point moves at least once.
+    trial.swap()
+    while not stopped() and plant.ticks - start < 100_000:
+        trial.run(int(2 * case["time"]), stopped)
+        if when == "stepping":
+            trial.swap()
+    ticks = plant.ticks - start
     trial.run(50)
     return trial.finish(False, ticks=ticks)
+
+
+def restless(case: "dict[str, Any]") -> "Result":
+    """The set-point never rests, and the load changes while the plant is being identified."""
+    trial = Trial(case)
+    for i in range(40):
+        if i == 3:
+            trial.plant.load += case["load"] / 2
+        trial.swap()
+        trial.run(60 + int(case["time"] * (1 + i % 3)))
+    return trial.finish()
 
 
 def bad_readings(case: "dict[str, Any]", spikes: bool) -> "Result":

@@ -50,9 +50,13 @@ def fit_log(args: argparse.Namespace, progress: Callable[[str], None]) -> Outcom
         found = identify(record, settings, signals.has_setpoint, unit, progress)
     except ValueError as error:
         raise CommandError("\n  ".join([f"{args.log}: {error}", *notes])) from None
-    if found.feedback:
+    if found.spikes:
         notes.append(
-            "the input follows the output, as under feedback, so a delay of 0 is ruled out"
+            f"replaced {found.spikes} isolated spike(s) in the output by their neighbours' median"
+        )
+    if found.loop.feedback:
+        notes.append(
+            "the input seems to follow the output, as under feedback, so a delay of 0 is ruled out"
         )
     if found.decimate > 1:
         notes.append(
@@ -129,6 +133,9 @@ def _pid(found: Identified) -> tuple[tuple[float, float, float] | None, str]:
     if found.verdict.grade == "poor":
         return None, "gains from a poor model could be unsafe"
     try:
-        return design_pid(model.a.tolist(), model.b.tolist(), model.delays[0], found.record.dt), ""
+        kp, ki, kd = design_pid(
+            model.a.tolist(), model.b.tolist(), model.delays[0], found.record.dt
+        )
     except ValueError as reason:
         return None, str(reason)
+    return (kp + 0.0, ki + 0.0, kd + 0.0), ""  # Adding 0 turns -0 into 0.

@@ -123,7 +123,7 @@ def _step(outcome: Outcome, axes: Axes) -> None:
 def _correlation(outcome: Outcome, axes: Axes) -> None:
     """Of the errors that the method made small. A complete model leaves both within the band."""
     found, record = outcome.found, outcome.found.record
-    free_run = found.method == "oe" and not found.feedback
+    free_run = found.method == "oe" and not found.loop.controlled
     errors = record.y - (found.simulated if free_run else found.predicted)
     known = (np.abs(errors) < 1e100).all(axis=1)
     axes.set_title(f"Correlation of the {'free-run' if free_run else 'one-step'} error")

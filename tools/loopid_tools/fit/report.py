@@ -137,7 +137,7 @@ def as_json(outcome: Outcome, written: dict[str, Path]) -> dict[str, Any]:
         "fit_one_step": _one_or_many(found.fit_one_step),
         "verdict": found.verdict.grade,
         "causes": found.verdict.causes,
-        "feedback": found.feedback,
+        "feedback": found.loop.feedback,
         "gain": _one_or_many(response.gain),
         "gain_stderr": _one_or_many(response.gain_stderr),
         "integrating": response.integrating,

@@ -24,6 +24,7 @@ MEASURED = _words(
 # A plant's output is the measurement, but a controller's is the plant's input.
 OUTPUT = _words("output out vout")
 NO_TIME = "none"
+SPARSE = 0.25  # a column with numbers on no more than this share of the rows is not a signal
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ def assign(log: Log, time: str | None, inputs: list[str], outputs: list[str]) ->
     """Take the columns that the user named, and find the others or ask for them."""
     u, y = _named(log, inputs), _named(log, outputs)
     filled = np.isfinite(log.values).mean(axis=0)
-    free = [i for i in range(len(log.names)) if filled[i] > filled.max() / 4 and i not in u + y]
+    free = [
+        i for i in range(len(log.names)) if filled[i] > SPARSE * filled.max() and i not in u + y
+    ]
     counters = [i for i in free if _counts_rows(log, i)]
     clocks = sorted((i for i in free if _is_clock(log, i)), key=lambda i: _rank(log, i))
     clocks = [i for i in clocks if i not in counters] + counters
@@ -150,6 +153,10 @@ def _guess(
     if u and y:
         return u, y
     if len(free) + len(asked_inputs) + len(asked_outputs) < 2:
-        raise LogError(f"a model needs an input and an output, but it has only {log.listing()}")
+        empty = np.flatnonzero(np.isfinite(log.values).mean(axis=0) <= SPARSE).tolist()
+        raise LogError(
+            f"a model needs an input and an output, but it has only {log.listing()}"
+            + (f", with few numbers or none in {log.listing(empty)}" if empty else "")
+        )
     options = " and ".join(["--input"] * (not u) + ["--output"] * (not y))
     raise LogError(f"choose with {options}, by name or number. The columns are {log.listing()}")

@@ -1,0 +1,171 @@
+"""`loopid fit`, from a file to what it prints and writes."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import loopid
+from loopid_tools.build import build_package
+from loopid_tools.cli import main
+from loopid_tools.fit import progress
+from loopid_tools.golden import scenarios
+from support.fit_plants import Plant, held, lag
+from support.public_data import public_data
+from support.virtual_board import connect, virtual_board
+from uloopid.design import design_pid
+
+PLANT = Plant([lag(8)], 2.0, 3)
+U = 5 + held(np.random.default_rng(0), 400, 6, np.linspace(-1, 1, 5))
+Y = 20 + PLANT.respond(U - 5) + 0.01 * np.random.default_rng(1).standard_normal(400)
+TIME = 0.1 * np.arange(400)
+NO_FILES = ("--no-plot", "--no-save")
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(header="time,pwm,temp", columns=(TIME, U, Y)):
+    table = np.column_stack(columns)
+    np.savetxt("log.csv", table, "%.10g", ",", header=header, comments="", encoding="utf-8")
+    return "log.csv"
+
+
+@pytest.fixture
+def fit(capsys):
+    def run(log, *options):
+        assert main(["fit", str(log), "--json", "--no-plot", *map(str, options)]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_it_reports_the_plant_and_writes_a_model_and_a_picture(capsys):
+    assert main(["fit", write()]) == 0
+    printed = capsys.readouterr().out
+    for line in (
+        r"Free-run fit +9\d\.\d%",
+        "Verdict +good",
+        r"y\[t\] = \(0\.882\d+ \+/- ",
+        r"Gain +(2\.00|1\.99)",
+        r"Time constant +0\.(80|79)\d* s",
+        r"Dead time +0\.2 s",
+    ):
+        assert re.search(line, printed), line
+    assert loopid.load_model("log.model.json").a == pytest.approx(PLANT.a, abs=1e-3)
+    assert Path("log.fit.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_json_has_the_model_and_the_devices_own_gains(fit):
+    found = fit(write())
+    assert [found[key] for key in ("rows", "dt", "na", "nb", "delay")] == [400, 0.1, 1, 1, 3]
+    assert found["a"] + found["b"] == pytest.approx([*PLANT.a, PLANT.b], abs=1e-3)
+    assert found["offset"] == pytest.approx(10 * (1 + PLANT.a[0]), rel=0.01)
+    assert min(found["fit_free_run"], found["fit_one_step"]) > 97
+    assert tuple(found["pid"].values()) == design_pid(found["a"], found["b"], 3, 0.1)
+
+
+@pytest.mark.parametrize("method", ["oe", "arx", "armax", "tls"])
+def test_options_fix_the_method_and_the_orders(fit, method):
+    found = fit(write(), "--method", method, "--na", 1, "--nb", 2, "--delay", 2)
+    assert [found[key] for key in ("method", "na", "nb", "delay")] == [method, 1, 2, 2]
+    assert found["b"] == pytest.approx([0, PLANT.b], abs=5e-3)
+
+
+CASES = {
+    "arx": ("time,pwm,temp", (TIME, U, Y), []),
+    "armax": ("u,y", scenarios.excited(600, c=(0.6,)), ["--method", "armax"]),
+    "narmax": ("u,y", scenarios.nonlinear(600), ["--method", "narmax"]),
+    "coupled": ("a,b,c,d", scenarios.coupled(600), ["--input", "a,b", "--output", "c,d"]),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_its_lines_start_the_boards_estimator_from_the_model(fit, tmp_path, case):
+    header, columns, options = CASES[case]
+    found = fit(write(header, columns), *options)
+    u, y = (signal[:12] for signal in columns[-2:])
+    flashed = {f"lib/{path}": data for path, data in build_package("x64").items()}
+    with virtual_board(tmp_path, flashed) as virtual, connect(virtual) as board:
+        board.exec(found["micropython"])
+        board.exec(f"for row in zip({u[:-1].tolist()}, {y[:-1].tolist()}): model.update(*row)")
+        ready, holding, predicted = board.eval("(model.ready, model.holding, model.predict())")
+    assert ready and holding
+    expected = loopid.load_model("log.model.json").predict(u, y)[-1]
+    # The device's residuals start at 0, so its noise terms are still silent.
+    assert predicted == pytest.approx(expected, abs=0.6 if case == "armax" else 0.02)
+
+
+def test_a_log_that_starts_with_the_step_needs_the_earlier_input(fit, capsys):
+    y = 20 + Plant([lag(30)], 0.5, 1).respond(np.full(200, 100.0))
+    log = write("pwm,temp", (np.full(200, 100), y))
+    assert main(["fit", log]) == 1
+    assert re.search("'pwm' never changes .* --input-before", capsys.readouterr().err)
+    found = fit(log, "--input-before", 0)
+    assert (found["gain"], found["time_constant"]) == pytest.approx((0.5, 30), rel=1e-3)
+
+
+def test_a_poor_model_gets_no_gains(fit):
+    found = fit(write(columns=(TIME, U, np.random.default_rng(2).standard_normal(400))))
+    assert (found["verdict"], found["pid"]) == ("poor", None)
+    assert "PID" not in found["micropython"]
+
+
+def test_no_file_is_overwritten_unasked(fit, capsys):
+    log, mine = write(), Path("log.model.json")
+    mine.write_text("mine")
+    assert [fit(log)["files"]["model"] for _ in range(2)] == ["log.model-2.json"] * 2
+    for name, more, refusal in ((mine, [], "--force"), (log, ["--force"], "the log itself")):
+        assert main(["fit", log, "--save", str(name), *more]) == 1
+        assert refusal in capsys.readouterr().err
+    assert mine.read_text() == "mine"
+    fit(log, "--save", mine, "--force")
+    assert loopid.load_model(mine).delay == 3
+    assert len(list(Path().iterdir())) == 3
+
+
+def test_a_columns_name_stays_text(capsys):
+    name = "$\\frac{$ \x1b]0;x\x07\x0craise SystemExit"
+    log = write(f"time,{name},temp")
+    assert main(["fit", log, "--input", "2", "--no-save"]) == 0
+    printed = capsys.readouterr().out
+    assert all(line.isprintable() for line in printed.split("\n"))
+    names = {}
+    exec(printed.partition("On the board:")[2], names)
+    assert names["model"].delay == 3
+    assert Path("log.fit.png").exists()
+
+
+def test_long_work_says_what_it_is_doing(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "POLL_SECONDS", 0.001)
+    assert main(["fit", write(), *NO_FILES]) == 0
+    assert "choosing the orders" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "u", "y", "published"),
+    [
+        ("dryer.dat", 1, 2, 85.6),
+        ("robot_arm.dat", 1, 2, 94.7),
+        ("dcmotor_cc_dec500.csv", 1, 2, 44.3),
+        ("cascaded_tanks.csv", "uEst", "yEst", 69.8),
+    ],
+)
+def test_the_first_half_of_a_public_record_predicts_the_second(fit, name, u, y, published):
+    log = loopid.read_log(public_data(f"plants/{name}"))
+    u, y, half = log[u], log[y], len(log) // 2
+    fit(write("u,y", (u[:half], y[:half])))
+    run = loopid.load_model("log.model.json").simulate(u[half:], y[half:])
+    print(f"{name}: {loopid.fit_percent(y[half:], run):.1f}%")
+    assert loopid.fit_percent(y[half:], run) > published - 3
+
+
+def test_tclabs_warm_up_is_called_poor(fit):
+    options = public_data("plants/tclab_mimo.txt"), "--input", "2,3", "--output", "4,5"
+    assert fit(*options, "--lines", ":300")["verdict"] == "poor"
+    assert fit(*options)["verdict"] == "good"
