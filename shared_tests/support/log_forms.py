@@ -37,6 +37,7 @@ NAMED = {
     "UTF-16, big-endian": ("\ufeff" + CSV).encode("utf-16-be"),
     "UTF-16 with no mark": CSV.encode("utf-16-le"),
     "noise from a reset": b"\xff\x00\xfa\x81\n" + CSV.encode(),
+    "noise that starts with a control code": b"\x03\x1c\x90\xe2\n" + CSV.encode(),
     "padding from an SD card": CSV + "\0" * 50,
     "titles": "Motor test, run 3\nDate,2024-01-31\nGain,5\n\n" + CSV,
     "group names": "clock,in,out\n" + CSV,

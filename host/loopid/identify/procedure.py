@@ -78,6 +78,8 @@ def identify(
     if len(record) - record.assumed < FEWEST_ROWS:
         raise UndeterminedError(f"too few rows: a model needs at least {FEWEST_ROWS}")
     record, spikes = without_spikes(record)
+    if not np.ptp(record.y, axis=0).all():
+        raise UndeterminedError("the output never changes, but for isolated spikes")
     progress("looking for feedback")
     loop = examine(record, has_setpoint)
     if loop.controlled and not loop.excited:
@@ -161,6 +163,8 @@ def _read(record: Record, settings: Settings, loop: Loop) -> _Reading:
         rows = (min(max(delays), len(record)) + REST_ROWS) * factor
         record = record.after_rest(record.u[0], record.y[0], rows)
     record = decimate(record, factor)
+    if not np.ptp(np.hstack([record.u, record.y]), axis=0).all():
+        raise UndeterminedError(f"decimating by {factor} leaves a signal that never changes")
     searched = busiest(record, max(SEARCH_ROWS, 4 * max(delays)))
     choice = methods.choose(
         searched, settings, loop, Pilot(first_look.time_constant / factor, delays)

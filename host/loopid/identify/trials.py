@@ -55,7 +55,8 @@ def estimator_trial(
         except UndeterminedError:
             return Trial(orders)
         error = (record.y - simulated(model, record))[fold]
-        errors.append(error[~np.isnan(error[:, 0])] / record.y.std(axis=0))
+        with np.errstate(over="ignore"):  # an unstable model's free run
+            errors.append(error[~np.isnan(error[:, 0])] / record.y.std(axis=0))
     joined = np.concatenate(errors).T.ravel()
     return Trial(orders, _size(joined), _size(joined), _independent(joined))
 

@@ -1,6 +1,7 @@
 """A file as lines of text. A worksheet becomes tab-separated lines, one for each of its rows."""
 
 import io
+import math
 import re
 import zipfile
 from dataclasses import dataclass
@@ -43,8 +44,14 @@ def load(path: Path, sheet: str | None) -> Source:
     if data.startswith(ZIP_SIGNATURE):
         return Source(pl.Series(_worksheet(data, sheet), dtype=pl.String), "\t", cut_short=False)
     # Figures are no language: with a larger sample, the library takes UTF-8 for Latin-1 at times.
+    # No mess is too much, since a board's boot message at another baud rate is all mess.
     decoded = charset_normalizer.from_bytes(
-        data, cp_isolation=ENCODINGS, steps=1, chunk_size=1, preemptive_behaviour=False
+        data,
+        cp_isolation=ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,
     ).best()
     if decoded is None:
         raise LogError("this is neither text nor an .xlsx workbook")
