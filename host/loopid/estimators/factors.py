@@ -19,7 +19,7 @@ _ONES = np.triu(np.ones((_RUN, _RUN)))
 
 def rows_at_once(n: int, m: int) -> int:
     """How many factors to hold: enough to hide numpy's overhead, few enough to stay cached."""
-    return max(min(_FACTOR_VALUES // ((n + 1) * (n + m)), 4096), 64)
+    return max(min(_FACTOR_VALUES // ((n + 1) * (n + m)), 8192), 64)
 
 
 def scaled_columns(X: Array, y: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -84,8 +84,9 @@ def _running_sums(terms: Array, out: Array) -> None:
     runs = terms[..., :whole].reshape(shape)
     runs[..., 1:, 0] += np.cumsum(runs[..., :-1, :] @ _ONES[0], axis=-1)
     np.matmul(runs, _ONES, out=out[..., :whole].reshape(shape))
-    terms[..., whole - 1] = out[..., whole - 1]
-    np.cumsum(terms[..., whole - 1 :], axis=-1, out=out[..., whole - 1 :])
+    if whole < terms.shape[-1]:
+        terms[..., whole - 1] = out[..., whole - 1]
+        np.cumsum(terms[..., whole - 1 :], axis=-1, out=out[..., whole - 1 :])
 
 
 def merge_factors(factors: Array, others: Array) -> None:

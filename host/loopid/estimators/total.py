@@ -12,9 +12,9 @@ from loopid.estimators.batch import Estimate, column_names
 from loopid.estimators.triangle import (
     binary_scale,
     checked_inverse,
+    measured_triangle,
     norms,
     qr_triangle,
-    triangle,
     used_rows,
 )
 
@@ -48,8 +48,9 @@ def total_least_squares(
         )
     if exact is None:
         used = regressors if w is None else regressors[w > 0]
-        exact = [i for i in range(n) if (used[:, i] == used[:1, i]).all()]
-    for index in np.ravel(np.asarray(exact, dtype=object)):
+        for i in (used[:1] == used[-1:]).nonzero()[1]:
+            levels[i] *= (used[:, i] != used[0, i]).any()
+    for index in () if exact is None else np.ravel(np.asarray(exact, dtype=object)):
         if whole_number("each of exact", index) >= n:
             raise ValueError(f"exact names column {index}, but X has columns 0 to {n - 1}")
         levels[index] = 0.0
@@ -73,23 +74,23 @@ def solve_total(
     if (noise < 0).any() or (noise[n:] == 0).any():
         raise ValueError("noise must be above 0 for y, and not negative for the other columns")
     spare = used_rows(y, weights, n) - n
-    R = triangle(X, y, weights)
-    checked_inverse(R[:n, :n], names)
 
     # From here the exact columns come first, and the rest are in units of their noise.
-    order = np.argsort(noise > 0, kind="stable")
-    exact = int(np.count_nonzero(noise == 0))
+    order = (noise > 0).argsort(kind="stable")
+    exact = len(noise) - int(np.count_nonzero(noise))
     units = np.where(noise > 0, noise, 1.0)
-    R = qr_triangle((R / units)[:, order])
+    R = measured_triangle(X, y, weights) / units
+    if noise[:exact].any():
+        R = qr_triangle(R[:, order])
     scale = binary_scale(R[:, n:], None)
     R *= scale
+    root, _ = checked_inverse(R[:n, :n], [names[i] for i in order[:n]])
 
-    slopes, leftover = _noisy_slopes(R[exact:, exact:], n - exact)
-    fixed = np.linalg.solve(R[:exact, :exact], R[:exact, n:] - R[:exact, exact:n] @ slopes)
+    slopes, leftover = _noisy_slopes(R[exact:, exact:], root[exact:, exact:])
+    fixed = root[:exact, :exact] @ (R[:exact, n:] - R[:exact, exact:n] @ slopes)
     scaled_theta = np.concatenate([fixed, slopes])
 
     # G = (X'X - s J)^-1 has the noise taken out: s is the leftover and J marks the noisy columns.
-    root = np.linalg.inv(R[:n, :n])
     G = root @ np.linalg.solve(np.eye(n) - leftover * root[exact:].T @ root[exact:], root.T)
     if sources is None:
         spread = _spread_of_independent_rows(G, slopes, leftover)
@@ -100,20 +101,25 @@ def solve_total(
         spread = _spread_of_shifted_rows(G, scaled_theta, leftover, rows, noisy)
     spread *= np.sqrt(leftover / spare) if spare else np.nan
 
-    undo, ratio = np.argsort(order[:n]), units[n:] / units[:n, None]
+    undo, ratio = order[:n].argsort(), units[n:] / units[:n, None]
     theta = scaled_theta[undo] * ratio
     return Estimate(theta, spread[undo] * ratio, y - X @ theta)
 
 
-def _noisy_slopes(R: Array, n: int) -> tuple[Array, float]:
-    """theta = -V12 V22^-1 from the m least singular vectors, and their mean squared value."""
+def _noisy_slopes(R: Array, root: Array) -> tuple[Array, float]:
+    """theta = -V12 V22^-1 from the m least singular vectors, and their mean squared value.
+
+    `root` is the inverse of the regressors' part of R.
+    """
     from scipy.linalg.lapack import dgejsv  # slow to import, and `arx` seldom needs it
 
+    n = len(root)
     # Jacobi's SVD keeps small values accurate however the columns' units differ; numpy's does not.
     values, _, vectors, (numerator, denominator, *_), _, _ = dgejsv(R, joba=0, jobp=0)
     singular, directions = values * (numerator / denominator), vectors.T
     # The solution exists, and is the only one, when X alone is further from losing rank than [X y].
-    if n and singular[n] * (1 + _TIE) * np.linalg.norm(np.linalg.inv(R[:n, :n]), 2) >= 1:
+    reach = singular[n] * (1 + _TIE) * root
+    if np.vdot(reach, reach) >= 1 and np.linalg.norm(reach, 2) >= 1:  # the first bounds the second
         tied = singular[n - 1] <= singular[n] * (1 + _TIE)
         if tied or np.linalg.norm(directions[n:, n:], -2) ** 2 < _TIE or len(R) == n + 1:
             raise UndeterminedError(
@@ -121,7 +127,7 @@ def _noisy_slopes(R: Array, n: int) -> tuple[Array, float]:
                 "regressors varies no more than the noise"
             )
     slopes = -np.linalg.solve(directions[n:, n:], directions[n:, :n]).T
-    return slopes, float(np.mean(singular[n:] ** 2))
+    return slopes, float(singular[n:] @ singular[n:] / (len(R) - n))
 
 
 def _spread_of_independent_rows(G: Array, slopes: Array, leftover: float) -> Array:
@@ -131,9 +137,9 @@ def _spread_of_independent_rows(G: Array, slopes: Array, leftover: float) -> Arr
     """
     n, noisy = len(G), len(slopes)
     axes, stretch, _ = np.linalg.svd(slopes)
-    shrink = 1 / np.hypot(1.0, np.pad(stretch, (0, noisy - len(stretch))))
-    extra = np.sum((G[:, n - noisy :] @ axes * shrink) ** 2, axis=1)
-    return np.outer(np.sqrt(np.abs(np.diag(G) + leftover * extra)), np.hypot(1.0, norms(slopes, 0)))
+    axes[:, : len(stretch)] /= np.hypot(1.0, stretch)
+    extra = ((G[:, n - noisy :] @ axes) ** 2).sum(axis=1)
+    return np.sqrt(abs(G.diagonal() + leftover * extra))[:, None] * np.hypot(1.0, norms(slopes, 0))
 
 
 def _spread_of_shifted_rows(

@@ -1,6 +1,7 @@
 """Reduce any number of rows to one triangle R, with R'R = X'WX, and judge its rank."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from loopid.errors import UndeterminedError
 
 # Rounding leaves exactly dependent columns with a condition number of 1e14 or more.
 MAX_CONDITION = 1e13
+# With columns of length 1, X'X has no eigenvalue under its determinant over e. Above this one,
+# squaring the condition number leaves R eleven digits.
+_SAFE_DETERMINANT = 1e-4
 _CACHED_VALUES = 1 << 15
 
 
@@ -21,7 +25,7 @@ def row_blocks(rows: int, columns: int) -> list[slice]:
 def binary_scale(values: Array, axis: int | None = 0) -> Array:
     """Powers of two that bring the largest magnitudes near 1. They change no digit."""
     _, exponent = np.frexp(np.maximum(values.max(axis=axis), -values.min(axis=axis)))
-    return np.ldexp(1.0, -np.clip(exponent, -1000, 1000))
+    return np.ldexp(1.0, np.minimum(-exponent, 1000))
 
 
 def qr_triangle(rows: Array) -> Array:
@@ -51,6 +55,24 @@ def triangle(X: Array, y: Array, weights: Array | None) -> Array:
     return R
 
 
+def measured_triangle(X: Array, y: Array, weights: Array | None) -> Array:
+    """`triangle`, but from X'WX where the columns are far from dependent: several times faster."""
+    n = X.shape[1]
+    gram = np.empty((n + y.shape[1],) * 2)
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        root = None if weights is None else np.sqrt(weights)[:, None]
+        rows, outputs = (X, y) if root is None else (X * root, y * root)
+        gram[:n, :n], gram[n:, :n], gram[n:, n:] = (
+            rows.T @ rows,
+            outputs.T @ rows,
+            outputs.T @ outputs,
+        )
+        R, squares = np.linalg.cholesky(gram).T, gram.diagonal()
+        if (R.diagonal() ** 2 / squares).prod() > _SAFE_DETERMINANT and squares.min() > 1e-200:
+            return R
+    return triangle(X, y, weights)
+
+
 def used_rows(y: Array, weights: Array | None, parameters: int, name: str = "X") -> int:
     """The number of rows that have weight, which must reach the number of parameters."""
     used = len(y) if weights is None else int(np.count_nonzero(weights))
@@ -63,10 +85,15 @@ def used_rows(y: Array, weights: Array | None, parameters: int, name: str = "X")
 
 
 def checked_inverse(R: Array, names: Sequence[str]) -> tuple[Array, float]:
-    """The inverse of a square triangle, and its condition number with the columns scaled."""
+    """The inverse of a square triangle, and a bound on its condition number, columns scaled."""
     if not R.size:
         return R, 1.0
     scale = binary_scale(R)
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        inverse = np.linalg.inv(R * scale)
+        bound = len(R) * np.vdot(inverse, inverse) ** 0.5
+        if bound < MAX_CONDITION:
+            return scale[:, None] * inverse, float(bound)
     _, singular, directions = np.linalg.svd(R * scale)
     if singular[-1] * MAX_CONDITION <= singular[0]:
         share = np.linalg.norm(directions[singular * MAX_CONDITION <= singular[0]], axis=0)

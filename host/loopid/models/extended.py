@@ -76,7 +76,8 @@ def solve_extended(
     search = _Search(problem, max_iterations)
     last = search.run()
 
-    spread = problem.covariance_root(last, used - n - nc * m)
+    jacobian = problem.slopes(last).jacobian if search.jacobian is None else search.jacobian
+    spread = problem.covariance_root(last, jacobian, used - n - nc * m)
     unknown = np.tile(~noisy, nc)[:, None]
     units = length / np.tile(length, nc)[:, None]
     theta = [plain.theta + root @ last.theta[:n] * length, last.theta[n:] * units]
@@ -97,6 +98,8 @@ class _Search:
 
     def __init__(self, problem: "_Problem", max_iterations: int) -> None:
         self.problem, self.max_iterations, self.iterations = problem, max_iterations, 0
+        self.jacobian: Array | None = None
+        """One that took Newton's steps quickly to the solution, and so holds there."""
 
     def run(self) -> _Pass:
         start = self.problem.evaluate(np.zeros((self.problem.p, self.problem.m)))
@@ -137,6 +140,7 @@ class _Search:
             if trial.unsettled > 1e-3 * current.unsettled:
                 jacobian = None  # it is the costly part, so it is kept while it works well
             current = trial
+        self.jacobian = jacobian if _settled(current) else None
         return current
 
     def _advance(
@@ -220,9 +224,9 @@ class _Problem:
         self._known = state, _Slopes(jacobian.reshape(size, size).T, curvature, descent)
         return self._known[1]
 
-    def covariance_root(self, state: _Pass, spare_rows: int) -> Array:
+    def covariance_root(self, state: _Pass, jacobian: Array, spare_rows: int) -> Array:
         """S, as (p, m, p m), with cov(theta) = S S' = J^-1 (sum w phi phi' kron cov(e)) J^-T."""
         noise = self._weighted(state.errors.T) @ state.errors / spare_rows
         values, vectors = np.linalg.eigh(np.kron(state.gram, noise))
-        root = np.linalg.lstsq(self.slopes(state).jacobian, vectors * np.sqrt(np.abs(values)))[0]
+        root = np.linalg.lstsq(jacobian, vectors * np.sqrt(np.abs(values)))[0]
         return root.reshape(self.p, self.m, -1)

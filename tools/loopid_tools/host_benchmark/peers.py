@@ -17,13 +17,11 @@ from loopid_tools.host_benchmark.timing import Call, best_seconds
 
 _FORGETTING = 0.99
 _WINDOW = 100
-_PEER_TLS_ROWS = 10_000  # it builds a rows-by-rows matrix: 80 GB at 100,000
 
 
 class Race(NamedTuple):
     ours: Call
     peers: dict[str, Call]
-    rows: int
 
 
 def _rls(rows: int, n: int) -> Race:
@@ -33,7 +31,7 @@ def _rls(rows: int, n: int) -> Race:
         "statsmodels": lambda: RecursiveLS(y, X).filter(return_ssm=True),
         "SysIdentPy": lambda: estimators.RecursiveLeastSquares().optimize(X, y[:, None]),
     }
-    return Race(lambda: loopid.rls(X, y, _FORGETTING), peers, rows)
+    return Race(lambda: loopid.rls(X, y, _FORGETTING), peers)
 
 
 def _fixed_memory(rows: int, n: int) -> Race:
@@ -41,7 +39,7 @@ def _fixed_memory(rows: int, n: int) -> Race:
     peers: dict[str, Call] = {
         "statsmodels": lambda: RollingOLS(y, X, _WINDOW).fit(params_only=True)
     }
-    return Race(lambda: loopid.fixed_memory(X, y, _WINDOW), peers, rows)
+    return Race(lambda: loopid.fixed_memory(X, y, _WINDOW), peers)
 
 
 def _lms(rows: int, n: int) -> Race:
@@ -49,7 +47,7 @@ def _lms(rows: int, n: int) -> Race:
     peers: dict[str, Call] = {
         "padasip": lambda: padasip.filters.FilterLMS(n, mu=0.01, w="zeros").run(y, X)
     }
-    return Race(lambda: loopid.lms(X, y, 0.01, normalized=False), peers, rows)
+    return Race(lambda: loopid.lms(X, y, 0.01, normalized=False), peers)
 
 
 def _nlms(rows: int, n: int) -> Race:
@@ -57,7 +55,7 @@ def _nlms(rows: int, n: int) -> Race:
     peers: dict[str, Call] = {
         "padasip": lambda: padasip.filters.FilterNLMS(n, mu=0.5, w="zeros").run(y, X)
     }
-    return Race(lambda: loopid.lms(X, y, 0.5), peers, rows)
+    return Race(lambda: loopid.lms(X, y, 0.5), peers)
 
 
 def _armax(rows: int, n: int) -> Race:
@@ -74,7 +72,7 @@ def _armax(rows: int, n: int) -> Race:
             basis_function=Polynomial(degree=1),
         ).fit(X=u[:, None], y=y[:, None])
 
-    return Race(lambda: loopid.armax(u, y, n // 2, n // 2, 2), {"SysIdentPy": peer}, rows)
+    return Race(lambda: loopid.armax(u, y, n // 2, n // 2, 2), {"SysIdentPy": peer})
 
 
 def _narmax(rows: int, n: int) -> Race:
@@ -90,15 +88,15 @@ def _narmax(rows: int, n: int) -> Race:
             basis_function=Polynomial(degree=2),
         ).fit(X=u[:, None], y=y[:, None])
 
-    return Race(lambda: loopid.narmax(u, y, n // 2, 2), {"SysIdentPy": peer}, rows)
+    return Race(lambda: loopid.narmax(u, y, n // 2, 2), {"SysIdentPy": peer})
 
 
 def _total_least_squares(rows: int, n: int) -> Race:
-    X, y = regression_rows(min(rows, _PEER_TLS_ROWS), n)
+    X, y = regression_rows(rows, n)
     peers: dict[str, Call] = {
         "SysIdentPy": lambda: estimators.TotalLeastSquares().optimize(X, y[:, None])
     }
-    return Race(lambda: loopid.total_least_squares(X, y), peers, len(y))
+    return Race(lambda: loopid.total_least_squares(X, y), peers)
 
 
 RACES = {
@@ -119,9 +117,9 @@ def report(only: list[str]) -> Iterator[str]:
         for rows in (1000, 100_000):
             for n in (4, 12):
                 race = RACES[name](rows, n)
-                ours = best_seconds(race.ours) / race.rows * 1e6
+                ours = best_seconds(race.ours) / rows * 1e6
                 with np.errstate(all="ignore"):
-                    theirs = {k: best_seconds(v) / race.rows * 1e6 for k, v in race.peers.items()}
+                    theirs = {k: best_seconds(v) / rows * 1e6 for k, v in race.peers.items()}
                 listed = ", ".join(f"{peer} {time:.3g}" for peer, time in theirs.items())
                 lead = min(theirs.values()) / ours
-                yield f"| `{name}` | {race.rows:,} | {n} | {ours:.3f} | {listed} | {lead:.1f}x |"
+                yield f"| `{name}` | {rows:,} | {n} | {ours:.3f} | {listed} | {lead:.1f}x |"
