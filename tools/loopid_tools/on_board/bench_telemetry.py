@@ -13,3 +13,7 @@ class Reporter:
 
     def update(self, u: float, y: float) -> None:
         self.telemetry.send(0, u, y)
+
+    @property
+    def rejected(self) -> int:
+        return self.telemetry.dropped
