@@ -10,6 +10,8 @@ from .scenarios import Record
 from .vector import Vector
 
 TERMS = ["u[t-1]", "y[t-1]", "1", "y[t-1]^2", "u[t-2]*y[t-1]"]
+# A residual is what is left of y, so it keeps few of float32's digits unless the noise is large.
+LOUD = 0.4
 
 
 def cases() -> Iterator[Case]:
@@ -57,17 +59,17 @@ def _quiet_spells() -> Iterator[Case]:
 
 
 def _armax() -> Iterator[Case]:
-    vector = Vector(_spoiled(scenarios.excited(160, c=(0.6, 0.2))), "ARMAX", 2, 2, 2)
+    vector = Vector(_spoiled(scenarios.excited(160, c=(0.6, 0.2), noise=LOUD)), "ARMAX", 2, 2, 2)
     yield "armax_refusals", vector.check("m.a,m.b,m.c,m.offset", limits.EXCITED, every=25)
 
-    vector = Vector(scenarios.excited(160, c=(-0.99,)), "ARMAX", 2, 2, 1, memory=25)
+    vector = Vector(scenarios.excited(160, c=(-0.99,), noise=LOUD), "ARMAX", 2, 2, 1, memory=25)
     yield "armax_kept_stable", vector.check("m.theta", limits.EXCITED, every=9)
 
-    record = scenarios.coupled(110, c=0.5)
+    record = scenarios.coupled(110, c=0.5, noise=LOUD)
     vector = Vector(record, "ARMAX", 1, 1, 1, delay=(1, 2), inputs=2, outputs=2)
     yield "armax_two_by_two", vector.check("m.a,m.b,m.c", limits.EXCITED, every=12, start=80)
 
-    record = scenarios.excited(130, c=(0.6,))
+    record = scenarios.excited(130, c=(0.6,), noise=LOUD)
     vector = Vector(record, "ARMAX", 2, 2, 1, window=40).resume(100)
     yield "armax_window_resume_large", vector.check("m.theta", limits.WINDOW, every=19)
 

@@ -47,8 +47,6 @@ PLANT_B = Plant(a=(-1.3, 0.6), b=(1.4, 0.3))
 # Poles at 0.995 and 0.99 and a gain of 1: a plant sampled far faster than it moves.
 OVERSAMPLED = Plant(a=(-1.985, 0.98505), b=(5e-5,))
 NOISE = 0.05
-# A residual is what is left of y, so it has only as many digits as the noise has of y's.
-COLOURED_NOISE = 0.4
 ADC_LEVEL = 30000.0
 
 SPELLS = ("constant", "noiseless", "zeros", "pi", "quantised", "sine")
@@ -67,12 +65,18 @@ def signs(random: RandomState, rows: int, hold: int = 1) -> Array:
     return np.repeat(np.where(random.rand(-(-rows // hold)) < 0.5, -1.0, 1.0), hold)[:rows]
 
 
-def excited(rows: int, seed: int = 0, plant: Plant = PLANT_A, c: tuple[float, ...] = ()) -> Record:
+def excited(
+    rows: int,
+    seed: int = 0,
+    plant: Plant = PLANT_A,
+    c: tuple[float, ...] = (),
+    noise: float = NOISE,
+) -> Record:
     """A plant under a white binary input, with equation noise that `c` colours."""
     random = RandomState(seed)
     u = signs(random, rows)
-    noise = lfilter([1.0, *c], [1.0], (COLOURED_NOISE if c else NOISE) * random.randn(rows))
-    return Record(u, single(plant.respond(u, noise)))
+    coloured = lfilter([1.0, *c], [1.0], noise * random.randn(rows))
+    return Record(u, single(plant.respond(u, coloured)))
 
 
 def outlier(rows: int, factor: float, at: int, seed: int = 0) -> Record:
@@ -138,13 +142,12 @@ def quiet_spell(
     return Record(single(inputs), single(y))
 
 
-def coupled(rows: int, seed: int = 0, c: float = 0.0) -> Record:
+def coupled(rows: int, seed: int = 0, c: float = 0.0, noise: float = NOISE) -> Record:
     """Two inputs and two outputs with cross terms and offsets; the inputs lag 1 and 2 ticks."""
     random = RandomState(seed)
     a, b = np.array([[-0.7, 0.2], [-0.1, -0.5]]), np.array([[1.0, 0.4], [-0.3, 0.8]])
     u = np.column_stack([signs(random, rows), signs(random, rows)])
-    noise = (COLOURED_NOISE if c else NOISE) * random.randn(rows, 2)
-    y = lfilter([1.0, c], [1.0], noise, axis=0) + np.array([0.5, -1.0])
+    y = lfilter([1.0, c], [1.0], noise * random.randn(rows, 2), axis=0) + np.array([0.5, -1.0])
     for t in range(2, rows):
         y[t] += b @ (u[t - 1, 0], u[t - 2, 1]) - a @ y[t - 1]
     return Record(u, single(y))
