@@ -86,6 +86,7 @@ def test_decimation_removes_the_bias_of_an_oversampled_plant(seed, dropouts):
         model = ARX(2, 2, decimate=10)
         for row in zip(u, y, strict=True):
             model.update(*row)
+    print(f" gain {model.gain:.3f}, time constant {-model.time_constant * np.log(0.995):.3f}")
     assert model.ready
     assert model.gain == pytest.approx(1, rel=0.05)
     assert model.time_constant == pytest.approx(-1 / np.log(0.995), rel=0.05)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import loopid
+from loopid_golden.runner import flat
 from loopid_tools.build import build_package
 from loopid_tools.cli import main
 from loopid_tools.fit import progress
@@ -88,16 +89,30 @@ CASES = {
 def test_its_lines_start_the_boards_estimator_from_the_model(fit, tmp_path, case):
     header, columns, options = CASES[case]
     found = fit(write(header, columns), *options)
-    u, y = (signal[:12] for signal in columns[-2:])
+    u, y = (signal.tolist() for signal in columns[-2:])
+    parameters = "model.theta" if case == "narmax" else "(model.a, model.b)"
     flashed = {f"lib/{path}": data for path, data in build_package("x64").items()}
     with virtual_board(tmp_path, flashed) as virtual, connect(virtual) as board:
         board.exec(found["micropython"])
-        board.exec(f"for row in zip({u[:-1].tolist()}, {y[:-1].tolist()}): model.update(*row)")
-        ready, holding, predicted = board.eval("(model.ready, model.holding, model.predict())")
-    assert ready and holding
-    expected = loopid.load_model("log.model.json").predict(u, y)[-1]
-    # The device's residuals start at 0, so its noise terms are still silent.
-    assert predicted == pytest.approx(expected, abs=0.6 if case == "armax" else 0.02)
+        assert board.eval("model.ready and model.holding")
+        started = flat(board.eval(parameters))
+        board.exec(f"for row in zip({u}, {y}): model.update(*row)")
+        assert not board.eval("model.holding")
+        learned = flat(board.eval(parameters))
+    assert started == pytest.approx(flat(found.get("theta") or [found["a"], found["b"]]), rel=1e-6)
+    assert learned == pytest.approx(started, abs=0.02)
+
+
+def test_the_board_does_not_learn_its_way_to_a_biased_model(fit):
+    u = held(np.random.default_rng(0), 3000, 40)
+    y = Plant([lag(50)], 1.0, 1).respond(u) + 0.05 * np.random.default_rng(1).normal(size=3000)
+    names = {}
+    exec(fit(write("u,y", (u, y)))["micropython"], names)
+    model = names["model"]
+    for row in zip(u, y, strict=True):
+        model.update(*row)
+    assert not model.holding
+    assert (model.gain, model.time_constant) == pytest.approx((1, 50), rel=0.03)
 
 
 def test_a_log_that_starts_with_the_step_needs_the_earlier_input(fit, capsys):

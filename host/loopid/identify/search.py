@@ -59,7 +59,9 @@ class Search:
         leader = None
         while leader is not (leader := self._leader()) and leader is not None:
             for orders in self._neighbours(leader):
-                self._try(orders, leader)
+                trial = self._try(orders, leader)
+                if orders.nb < leader.orders.nb:  # the term dropped may have stood in for delay
+                    self._shift(trial)
             self._shift(self._leader() or leader)
         if leader is None:
             raise UndeterminedError(

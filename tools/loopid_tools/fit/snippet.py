@@ -7,11 +7,14 @@ import numpy as np
 from loopid.models.nonlinear import NonlinearModel
 from loopid_tools.fit.outcome import Outcome
 
+FILTER_IS_QUICKER_BY = 5  # than the plant
+
 
 def micropython(outcome: Outcome) -> str:
     found, signals = outcome.found, outcome.signals
     model = found.model
     options = {"inputs": model.inputs, "outputs": model.outputs, "decimate": found.decimate}
+    options["prefilter"] = _prefilter(outcome)
     settings = "".join(f", {name}={value}" for name, value in options.items() if value > 1)
     if isinstance(model, NonlinearModel):
         kind, shape, start = "NARX", repr(list(model.terms)), _literal(model.theta)
@@ -40,6 +43,16 @@ def micropython(outcome: Outcome) -> str:
     u, y = (", ".join(map(ascii, names)) for names in (signals.inputs, signals.outputs))
     when = f"Every {signals.dt:.4g} s" if signals.timed else "At the log's rate"
     return "\n".join([*lines, f"# {when}: model.update(u, y), where u is {u} and y is {y}."])
+
+
+def _prefilter(outcome: Outcome) -> int:
+    """Without one, sensor noise would bias what the board goes on to learn. 0 for the default."""
+    found, response = outcome.found, outcome.found.response
+    if found.method != "oe" or not response.stable:
+        return 0
+    time = min(response.time_constant, (response.period or np.inf) / (2 * np.pi))
+    ticks = round(min(time / outcome.signals.dt, outcome.signals.rows) / FILTER_IS_QUICKER_BY)
+    return ticks if ticks > found.decimate else 0
 
 
 def _literal(values: Any) -> str:
