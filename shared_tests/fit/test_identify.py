@@ -32,6 +32,12 @@ def test_plants_that_people_log(kind, seeds):
     assert high < {"noisy": 0.03, "drifting": 0.1}.get(kind, 0.01)
 
 
+@pytest.mark.parametrize("seed", [20, 70, 414])
+def test_a_single_step_is_not_explained_away_by_a_long_delay_or_the_starting_state(seed):
+    plant, time_constant, u, y = random_case("heater step", seed)
+    assert step_error(plant, time_constant, identify(record(u, y), Settings())) < 0.01
+
+
 @pytest.mark.parametrize("delay", [0, 1, 7])
 def test_it_prefers_the_simplest_model_and_finds_its_delay(delay):
     rng = np.random.default_rng(delay)
@@ -43,6 +49,14 @@ def test_it_prefers_the_simplest_model_and_finds_its_delay(delay):
     assert found.response.time_constant == pytest.approx(5, rel=0.02)
     assert found.response.dead_time == [0.5 * max(delay - 1, 0)]
     assert found.verdict.grade == "good"
+
+
+def test_a_step_test_that_starts_while_the_plant_still_cools():
+    u = 1.0 * (np.arange(400) >= 60)
+    y = Plant([lag(50)], 2.0, 3).respond(u) + 1.5 * lag(50) ** np.arange(400)
+    y += 0.01 * np.random.default_rng(0).standard_normal(400)
+    found = identify(record(u, y), Settings())
+    assert (found.response.gain[0, 0], found.linear.delay) == (pytest.approx(2, rel=0.02), 3)
 
 
 def test_an_oversampled_record_is_decimated():

@@ -27,6 +27,7 @@ SEARCH_ROWS = 3000
 REST_ROWS = 16
 # A plant that seemed to start at rest did not, if a free start cuts the error to this share.
 NOT_AT_REST = 0.8
+LATER_MOVES = 0.1  # of all the input's movement
 # The inverse of a controller with integral action returns to 0 after a step.
 NO_LASTING_EFFECT = 0.1
 UNEXCITED = (
@@ -145,7 +146,11 @@ def _best_reading(record: Record, settings: Settings, loop: Loop) -> _Reading:
         free = _read(record, replace(settings, decimate=at_rest.factor), loop)
     except UndeterminedError:
         return at_rest
-    return free if free.choice.error < NOT_AT_REST * at_rest.choice.error else at_rest
+    # A free starting state can mimic any response that begins before the rows that are scored.
+    moves, orders = activity(free.record), free.choice.trial.orders
+    telling = moves[orders.na + orders.nb + 1 :].sum() > LATER_MOVES * moves.sum()
+    telling &= orders.lags <= before_move / free.factor + at_rest.choice.trial.orders.lags + 1
+    return free if telling and free.choice.error < NOT_AT_REST * at_rest.choice.error else at_rest
 
 
 def _read(record: Record, settings: Settings, loop: Loop) -> _Reading:

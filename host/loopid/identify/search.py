@@ -37,9 +37,12 @@ class Search:
         self.one_step = loop.controlled and settings.method == "oe"
         self.least_share = WORTH_SHARE if moves_throughout(record) else WORTH_SHARE_OF_A_STEP
         self.trials: dict[Orders, Trial] = {}
+        self.longest_delay = 0
 
     def best(self, delays: tuple[int, ...]) -> Trial:
         """Raise the order while that helps, then trim and shift the winner."""
+        # Rows that only fill the lags are not scored, so a far longer delay would win by default.
+        self.longest_delay = 2 * max(delays) + 2 * DELAYS_SCREENED
         screened, promising = screen(self.record, delays, self.least_delay)
         latest, helped = None, 0
         for order in range(1, HIGHEST_ORDER + 1):
@@ -60,7 +63,8 @@ class Search:
         while leader is not (leader := self._leader()) and leader is not None:
             for orders in self._neighbours(leader):
                 trial = self._try(orders, leader)
-                if orders.nb < leader.orders.nb:  # the term dropped may have stood in for delay
+                # The term dropped from b may have stood in for delay.
+                if orders.na == leader.orders.na and 0 < orders.nb < leader.orders.nb:
                     self._shift(trial)
             self._shift(self._leader() or leader)
         if leader is None:
@@ -108,7 +112,8 @@ class Search:
         unavoidable = orders.size <= self._constrained(Orders(1, 1, orders.delays)).size
         needed = parameters * (FEWEST_ROWS_EACH if unavoidable else ROWS_EACH)
         enough = self.record.usable(orders.lags).sum() >= needed
-        return bool(enough) and orders.na >= orders.integrating and orders.nb >= 1
+        shaped = orders.na >= orders.integrating and orders.nb >= 1
+        return bool(enough) and shaped and max(orders.delays) <= self.longest_delay
 
     def _shift(self, trial: Trial) -> Trial:
         """Move each delay while that helps, in longer strides while it keeps helping."""
