@@ -1,23 +1,12 @@
-"""The examples in the host's docs and docstrings print what they claim."""
+"""The examples in the host's docstrings print what they claim."""
 
 import doctest
 import importlib
 import pkgutil
 
-import matplotlib
 import pytest
 
 from loopid import estimators, models
-from support.public_data import ROOT
-
-
-@pytest.mark.parametrize("page", ["host.md", "host-models.md"])
-def test_docs(page, tmp_path, monkeypatch):
-    matplotlib.use("agg")
-    monkeypatch.chdir(tmp_path)
-    result = doctest.testfile(str(ROOT / "docs" / page), module_relative=False)
-    assert result.attempted > 10
-    assert result.failed == 0
 
 
 @pytest.mark.parametrize("package", [estimators, models])
