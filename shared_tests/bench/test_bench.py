@@ -13,10 +13,9 @@ from loopid_tools.bench.cases import CASES, FORGETTING
 from loopid_tools.bench.measure import Cost, Report, Result
 from loopid_tools.bench.table import INSTRUCTIONS, MICROSECONDS, format_report
 from loopid_tools.board import program_text
-from loopid_tools.build import build_package
 from loopid_tools.cli import main
 from support import micropython
-from support.virtual_board import virtual_board
+from support.virtual_board import flashed, virtual_board
 
 TIMER = "".join(program_text(f"bench_{name}") for name in ("signals", "timer"))
 # A clock that each reading moves by 3 ticks, and each call by 100, or by 900 on the 30th.
@@ -82,7 +81,7 @@ def test_the_table_gives_ratios_of_means_and_the_rate_of_the_worst():
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs compiled kernels")
 def test_every_case_runs_and_no_compiled_update_allocates(tmp_path, capsys):
-    files = {f"lib/{name}": contents for name, contents in build_package("x64").items()}
+    files = flashed()
     with virtual_board(tmp_path, files) as virtual:
         options = ["--json", "--plot", str(tmp_path / "chart.png")]
         assert main(["bench", "--port", virtual.port, *options]) == 0

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from loopid_tools.build import build_package
 from loopid_tools.control_benchmark.plants import describe, spectral_radius
 from loopid_tools.control_benchmark.simulation import Plant
 from loopid_tools.single_precision import single_precision
 from support import micropython
+from support.long_run import write_package
 from uloopid import SelfTuningPID
 from uloopid.tuning.search import Search
 
@@ -209,9 +209,7 @@ def test_it_runs_on_the_oldest_micropython():
 
 
 def test_once_tuned_a_compiled_step_allocates_only_its_result(tmp_path):
-    for name, content in build_package("x64").items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(content)
+    write_package(tmp_path)
     count = """
 def allocated(function, *arguments):
     gc.collect()

@@ -9,13 +9,12 @@ import pytest
 
 import loopid
 from loopid_golden.runner import flat
-from loopid_tools.build import build_package
 from loopid_tools.cli import main
 from loopid_tools.fit import progress
 from loopid_tools.golden import scenarios
 from support.fit_plants import Plant, held, lag
 from support.public_data import public_data
-from support.virtual_board import connect, virtual_board
+from support.virtual_board import connect, flashed, virtual_board
 from uloopid.design import design_pid
 
 PLANT = Plant([lag(8)], 2.0, 3)
@@ -91,8 +90,7 @@ def test_its_lines_start_the_boards_estimator_from_the_model(fit, tmp_path, case
     found = fit(write(header, columns), *options)
     u, y = (signal.tolist() for signal in columns[-2:])
     parameters = "model.theta" if case == "narmax" else "(model.a, model.b)"
-    flashed = {f"lib/{path}": data for path, data in build_package("x64").items()}
-    with virtual_board(tmp_path, flashed) as virtual, connect(virtual) as board:
+    with virtual_board(tmp_path, flashed()) as virtual, connect(virtual) as board:
         board.exec(found["micropython"])
         assert board.eval("model.ready and model.holding")
         started = flat(board.eval(parameters))

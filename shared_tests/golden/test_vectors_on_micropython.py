@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import loopid_golden
-from loopid_tools.build import build_package
 from support import micropython
+from support.long_run import write_package
 
 PROGRAM = """
 import uloopid
@@ -30,7 +30,5 @@ def test_on_lists(version):
 
 
 def test_compiled(tmp_path):
-    for name, contents in build_package("x64").items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(contents)
+    write_package(tmp_path)
     assert micropython.run(PROGRAM, path=[tmp_path, GOLDEN]).splitlines() == ["True", *ALL_PASS]

@@ -6,29 +6,20 @@ import numpy as np
 import pytest
 
 import loopid_golden
-from loopid_tools.build import build_package
 from loopid_tools.cli import main
 from loopid_tools.golden import scenarios
 from loopid_tools.verify import verify_here
 from support.micropython import DEVICE
 from support.public_data import public_data
-from support.virtual_board import virtual_board
+from support.virtual_board import contents, flashed, virtual_board
 
 CASES = loopid_golden.names()
 ALL_PASSED = f"{len(CASES)} of {len(CASES)} passed"
 
 
-def flashed(arch="x64"):
-    return {f"lib/{path}": data for path, data in build_package(arch).items()}
-
-
 def sources():
     paths = (DEVICE / "uloopid").rglob("*.py")
     return {f"lib/{path.relative_to(DEVICE).as_posix()}": path.read_text() for path in paths}
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 @pytest.fixture

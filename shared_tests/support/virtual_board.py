@@ -14,20 +14,23 @@ from pathlib import Path
 
 from loopid_tools.board import open_board
 from loopid_tools.board.virtual import DEFAULT_HEAP, VirtualBoard
+from loopid_tools.build import build_package
 
 LOOPID = [sys.executable, "-m", "loopid_tools"]
 
 
 def virtual_board(folder, files=None, heap=DEFAULT_HEAP):
-    """Starts a board in folder/board that holds `files`: text or bytes by path.
-
-    For one that is already flashed, give {"lib/" + path: data} from `build_package`.
-    """
+    """Starts a board in folder/board that holds `files`: text or bytes by path."""
     root = Path(folder, "board")
     for name, contents in (files or {}).items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
     return VirtualBoard(root, heap)
+
+
+def flashed(arch="x64"):
+    """The files of a board that already has the package."""
+    return {f"lib/{path}": data for path, data in build_package(arch).items()}
 
 
 def connect(virtual, mount=False, reset=False):

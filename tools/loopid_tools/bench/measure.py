@@ -52,7 +52,7 @@ def measure(
 ) -> Report:
     path = _path(board)
     kinds = [kind for kind in BASELINES if _can_load(board, baseline(kind, 1))]
-    board.exec(program_text("bench_timer"))
+    board.load("bench_timer")
     clock, ticks_per_us = board.eval("finest_clock()")
 
     @cache
@@ -112,12 +112,12 @@ def _restart(board: Board, mount: bool) -> None:
 
 
 def _run(board: Board, case: Case, clock: str) -> tuple[float, float, float, int, int]:
-    board.exec(program_text("bench_footprint"))
+    board.load("bench_footprint")
     board.exec(_setup(case))
     board.exec(f"subject = {case.make}")
     heap = board.eval("heap_used(subject) - before")
-    board.exec(program_text("bench_signals"))
-    board.exec(program_text("bench_timer"))
+    board.load("bench_signals")
+    board.load("bench_timer")
     call = f"measure(time.{clock}, subject, {case.signals}, {case.warm_up})"
     median, mean, worst, allocated = board.eval(call, CASE_SECONDS)
     return median, mean, worst, allocated, heap

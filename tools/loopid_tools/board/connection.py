@@ -17,7 +17,7 @@ from loopid_tools.board import ports
 from loopid_tools.board.info import BoardInfo
 from loopid_tools.board.link import DeadlineError, Link
 from loopid_tools.board.mount import REQUEST, MountedLink
-from loopid_tools.board.source import program_text
+from loopid_tools.board.source import program_parts
 from loopid_tools.errors import CommandError
 
 OLDEST_MICROPYTHON = (1, 19)
@@ -75,7 +75,7 @@ class Board:
                     "port and the firmware, or press the board's reset button and try again"
                 )
         self._transport.serial = self._link  # a mount ends with its interpreter
-        self.exec(program_text("describe"))
+        self.load("describe")
         self.info = BoardInfo.decode(*self.eval("describe()"))
         self.exec("del describe")
         if self.info.version < OLDEST_MICROPYTHON:
@@ -125,6 +125,11 @@ class Board:
             return ast.literal_eval(printed.partition(_ANSWER)[2].partition("\n")[0])
         except (SyntaxError, ValueError):
             raise self._garbled() from None
+
+    def load(self, name: str) -> None:
+        """Runs a program of on_board/, in parts that compile in a small heap."""
+        for part in program_parts(name):
+            self.exec(part)
 
     def mount(self, folder: Path) -> None:
         """Makes the board import from a folder on this computer before any of its own."""

@@ -16,7 +16,6 @@ from dataclasses import dataclass
 
 from loopid_tools.board.connection import Board, BoardError
 from loopid_tools.board.package import NAME
-from loopid_tools.board.source import program_text
 from loopid_tools.errors import CommandError
 
 SMALLEST_CHUNK, LARGEST_CHUNK = 256, 8192
@@ -41,8 +40,7 @@ class Installation:
 def install(board: Board, files: dict[str, bytes], progress: Progress) -> Installation:
     """Makes the board's package exactly `files`, whose paths begin with the package's name."""
     names_before = board.eval("list(globals())")
-    for definition in _in_pieces(program_text("installer")):
-        board.exec(definition)
+    board.load("installer")
     installer = _Installer(board, files)
     try:
         installation = installer.run(progress)
@@ -203,18 +201,6 @@ def _library(home: str, search_path: list[str]) -> tuple[str, list[str]]:
         "the board has no lib folder in sys.path, so it may have no filesystem. "
         "`verify` and `bench` run without one if given --mount"
     )
-
-
-def _in_pieces(program: str) -> Iterator[str]:
-    """A few definitions at a time, since compiling takes many times the heap of the result."""
-    first, *definitions = program.split("\ndef ")
-    piece = first
-    for definition in definitions:
-        if len(piece) > 2 * SMALLEST_CHUNK:
-            yield piece
-            piece = ""
-        piece += f"\ndef {definition}"
-    yield piece
 
 
 def _full(detail: str) -> CommandError:

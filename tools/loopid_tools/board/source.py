@@ -24,13 +24,16 @@ def program_text(name: str) -> str:
 def program_parts(name: str) -> list[str]:
     """The same program, a function or a method at a time: compiling takes much heap."""
     parts = []
-    for part in re.split(r"\n(?= ?def |class )", program_text(name)):
-        if part.startswith("class "):
-            owner = part.split()[1].rstrip(":")
-            part += " pass"
-        elif method := re.match(r" def (\w+)", part):
-            part = f"if 1:\n{part}\n{owner}.{method[1]}={method[1]}\ndel {method[1]}"
-        parts.append(part)
+    for definition in re.split(r"\n(?=def |class )", program_text(name)):
+        if not definition.startswith("class "):
+            parts.append(definition)
+            continue
+        head, *methods = re.split(r"\n(?= def )", definition)
+        owner = re.findall(r"\w+", head)[1]
+        parts.append(f"{head}\n pass")
+        for method in methods:
+            called = re.findall(r"\w+", method)[1]
+            parts.append(f"if 1:\n{method}\n{owner}.{called}={called}\ndel {called}")
     return parts
 
 

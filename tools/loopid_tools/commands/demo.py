@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from loopid_tools import programs
-from loopid_tools.board import VIRTUAL, add_board_arguments, open_board, program_text
+from loopid_tools.board import VIRTUAL, add_board_arguments, open_board
 from loopid_tools.board.flash import flash
 from loopid_tools.demo.record import Record
 from loopid_tools.demo.table import parameter_table, tuning_table
@@ -44,7 +44,7 @@ def _run_on_board(args: argparse.Namespace, record: Record) -> str:
         _require(verify_board(board))
         _announce_loop()
         board.take_control()  # the loop gets the whole heap
-        board.exec(program_text("demo_loop"))
+        board.load("demo_loop")
         board.exec("demo()", LOOP_SECONDS, lambda line: _follow(record, line))
         name = "the virtual board" if args.port == VIRTUAL else board.info.name
         return f"MicroPython {board.info.release} on {name}"

@@ -14,8 +14,7 @@ class Firmware(IntEnum):
     """Entries of mp_fun_table. None that is used here takes or returns a float."""
 
     CONST_NONE = 0
-    CONST_FALSE = 1
-    CONST_TRUE = 2
+    CONST_FALSE = 1  # True follows it
     NATIVE_FROM_OBJ = 3
     NATIVE_TO_OBJ = 4
     OBJ_SUBSCR = 15

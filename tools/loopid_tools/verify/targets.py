@@ -12,10 +12,9 @@ from mpremote.transport_serial import SerialTransport
 
 import uloopid
 from loopid_golden import Replay, runner
-from loopid_tools.board import Board, program_text
+from loopid_tools.board import Board
 from loopid_tools.board.connection import BoardError
 from loopid_tools.board.package import FORGET_PACKAGE, mount_package
-from loopid_tools.board.source import program_parts
 from loopid_tools.errors import CommandError
 from loopid_tools.golden.blocks import split, subject
 
@@ -59,6 +58,8 @@ class BoardTarget:
                 "(uloopid.__path__,uloopid.__version__,uloopid.NATIVE,uloopid.NATIVE_REASON)"
             )
         except BoardError as error:
+            if error.cause.startswith("MemoryError"):
+                raise
             missing = error.cause == "ImportError: no module named 'uloopid'"
             fault = "is not on the board" if missing else f"does not load there ({error.cause})"
             raise CommandError(f"uloopid {fault}. {MEND}") from None
@@ -115,9 +116,8 @@ class BoardTarget:
         return "Made"
 
     def _send_runner(self) -> None:
-        for part in program_parts(str(Path(runner.__file__).with_suffix(""))):
-            self._board.exec(part)
-        self._board.exec(program_text("verifier"))
+        self._board.load(str(Path(runner.__file__).with_suffix("")))
+        self._board.load("verifier")
 
 
 class LocalTarget:
