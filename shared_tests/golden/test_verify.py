@@ -1,6 +1,7 @@
 """`loopid verify`, through mpremote's transport, on private virtual boards."""
 
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from loopid_tools.golden import scenarios
 from loopid_tools.verify import verify_here
 from support.micropython import DEVICE
 from support.public_data import public_data
-from support.virtual_board import contents, flashed, virtual_board
+from support.virtual_board import LOOPID, contents, flashed, virtual_board
 
 CASES = loopid_golden.names()
 ALL_PASSED = f"{len(CASES)} of {len(CASES)} passed"
@@ -91,6 +92,15 @@ def test_a_board_without_a_working_package_gets_advice(verify, files, message):
     assert status == 1
     assert message in printed
     assert "loopid flash" in printed
+
+
+def test_a_reader_that_goes_away_causes_no_traceback(tmp_path):
+    with virtual_board(tmp_path, flashed()) as virtual:
+        command = [*LOOPID, "verify", "--port", virtual.port]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            process.stdout.close()
+            assert process.stderr.read().count(b"\n") == 1
+    assert process.returncode == 1
 
 
 def test_under_cpython(capsys):

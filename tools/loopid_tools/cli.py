@@ -1,6 +1,7 @@
 """The `loopid` command. Only the chosen command's module is imported, so that help is instant."""
 
 import argparse
+import os
 import sys
 from importlib import import_module
 
@@ -35,7 +36,13 @@ def main(argv: list[str] | None = None) -> int:
                 module.add_arguments(command)
                 command.set_defaults(run=module.run)
         args = parser.parse_args(argv)
-        return args.run(args)
+        status = args.run(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python's last flush would complain too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except CommandError as error:
         print(f"loopid: {error}", file=sys.stderr)
         return 1
