@@ -12,9 +12,9 @@ from loopid.estimators.batch import Estimate, column_names
 from loopid.estimators.triangle import (
     binary_scale,
     checked_inverse,
-    measured_triangle,
     norms,
     qr_triangle,
+    quick_triangle,
     used_rows,
 )
 
@@ -48,9 +48,9 @@ def total_least_squares(
         )
     if exact is None:
         used = regressors if w is None else regressors[w > 0]
-        for i in (used[:1] == used[-1:]).nonzero()[1]:
-            levels[i] *= (used[:, i] != used[0, i]).any()
-    for index in () if exact is None else np.ravel(np.asarray(exact, dtype=object)):
+        ends_agree = (used[:1] == used[-1:]).nonzero()[1]  # only these need a full scan
+        exact = [i for i in ends_agree if (used[:, i] == used[0, i]).all()]
+    for index in np.ravel(np.asarray(exact, dtype=object)):
         if whole_number("each of exact", index) >= n:
             raise ValueError(f"exact names column {index}, but X has columns 0 to {n - 1}")
         levels[index] = 0.0
@@ -79,7 +79,7 @@ def solve_total(
     order = (noise > 0).argsort(kind="stable")
     exact = len(noise) - int(np.count_nonzero(noise))
     units = np.where(noise > 0, noise, 1.0)
-    R = measured_triangle(X, y, weights) / units
+    R = quick_triangle(X, y, weights) / units
     if noise[:exact].any():
         R = qr_triangle(R[:, order])
     scale = binary_scale(R[:, n:], None)

@@ -55,18 +55,16 @@ def triangle(X: Array, y: Array, weights: Array | None) -> Array:
     return R
 
 
-def measured_triangle(X: Array, y: Array, weights: Array | None) -> Array:
+def quick_triangle(X: Array, y: Array, weights: Array | None) -> Array:
     """`triangle`, but from X'WX where the columns are far from dependent: several times faster."""
     n = X.shape[1]
     gram = np.empty((n + y.shape[1],) * 2)
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
         root = None if weights is None else np.sqrt(weights)[:, None]
         rows, outputs = (X, y) if root is None else (X * root, y * root)
-        gram[:n, :n], gram[n:, :n], gram[n:, n:] = (
-            rows.T @ rows,
-            outputs.T @ rows,
-            outputs.T @ outputs,
-        )
+        gram[:n, :n] = rows.T @ rows
+        gram[n:, :n] = outputs.T @ rows  # `cholesky` reads only the lower half
+        gram[n:, n:] = outputs.T @ outputs
         R, squares = np.linalg.cholesky(gram).T, gram.diagonal()
         if (R.diagonal() ** 2 / squares).prod() > _SAFE_DETERMINANT and squares.min() > 1e-200:
             return R

@@ -71,7 +71,7 @@ def choose(
             )
         else:
             attempt = estimator_trier(record, folds, partial(_least_squares, settings))
-        trial = Search(record, attempt, settings, loop).best(first_look.delays)
+        trial = Search(record, attempt, settings, loop, first_look.delays).best()
         return Choice(settings, trial, noise, record, folds)
 
     choice = search(Noise(loop.controlled))

@@ -31,25 +31,33 @@ LATER_MUST_GAIN = 0.05
 
 
 class Search:
-    def __init__(self, record: Record, attempt: Trier, settings: Settings, loop: Loop) -> None:
+    def __init__(
+        self,
+        record: Record,
+        attempt: Trier,
+        settings: Settings,
+        loop: Loop,
+        delays: tuple[int, ...],
+    ) -> None:
+        """`delays` are a first guess."""
         self.record, self.attempt, self.settings = record, attempt, settings
         self.least_delay = int(loop.feedback)
         self.one_step = loop.controlled and settings.method == "oe"
         self.least_share = WORTH_SHARE if moves_throughout(record) else WORTH_SHARE_OF_A_STEP
         self.trials: dict[Orders, Trial] = {}
-        self.longest_delay = 0
-
-    def best(self, delays: tuple[int, ...]) -> Trial:
-        """Raise the order while that helps, then trim and shift the winner."""
+        self.first_delays = delays
         # Rows that only fill the lags are not scored, so a far longer delay would win by default.
         self.longest_delay = 2 * max(delays) + 2 * DELAYS_SCREENED
-        screened, promising = screen(self.record, delays, self.least_delay)
+
+    def best(self) -> Trial:
+        """Raise the order while that helps, then trim and shift the winner."""
+        screened, promising = screen(self.record, self.first_delays, self.least_delay)
         latest, helped = None, 0
         for order in range(1, HIGHEST_ORDER + 1):
             if order > helped + PATIENCE and order != promising:
                 continue
             leader = self._leader()
-            seeds = [latest.orders.delays if latest else delays, screened[order]]
+            seeds = [latest.orders.delays if latest else self.first_delays, screened[order]]
             shapes = [self._constrained(Orders(order, order, seed)) for seed in seeds]
             early, late = (self._try(shape, latest) for shape in sorted(shapes, key=_delay))
             # A square wave fits as well half a period later, upside down.

@@ -43,9 +43,8 @@ def assign(log: Log, time: str | None, inputs: list[str], outputs: list[str]) ->
     """Take the columns that the user named, and find the others or ask for them."""
     u, y = _named(log, inputs), _named(log, outputs)
     filled = np.isfinite(log.values).mean(axis=0)
-    free = [
-        i for i in range(len(log.names)) if filled[i] > SPARSE * filled.max() and i not in u + y
-    ]
+    sparse = np.flatnonzero(filled <= SPARSE * filled.max()).tolist()
+    free = [i for i in range(len(log.names)) if i not in sparse + u + y]
     counters = [i for i in free if _counts_rows(log, i)]
     clocks = sorted((i for i in free if _is_clock(log, i)), key=lambda i: _rank(log, i))
     clocks = [i for i in clocks if i not in counters] + counters
@@ -58,6 +57,11 @@ def assign(log: Log, time: str | None, inputs: list[str], outputs: list[str]) ->
     if len(free) - len(setpoints) < (not u) + (not y):
         setpoints = []
     if not (u and y):
+        if len(free) + len(u) + len(y) < 2:
+            raise LogError(
+                f"a model needs an input and an output, but it has only {log.listing()}"
+                + (f", with few numbers or none in {log.listing(sparse)}" if sparse else "")
+            )
         u, y = _guess(log, [i for i in free if i not in setpoints], u, y, bool(setpoints))
     for i in u + y:
         if not filled[i]:
@@ -152,11 +156,5 @@ def _guess(
         u, y = u or rest, y or rest
     if u and y:
         return u, y
-    if len(free) + len(asked_inputs) + len(asked_outputs) < 2:
-        empty = np.flatnonzero(np.isfinite(log.values).mean(axis=0) <= SPARSE).tolist()
-        raise LogError(
-            f"a model needs an input and an output, but it has only {log.listing()}"
-            + (f", with few numbers or none in {log.listing(empty)}" if empty else "")
-        )
     options = " and ".join(["--input"] * (not u) + ["--output"] * (not y))
     raise LogError(f"choose with {options}, by name or number. The columns are {log.listing()}")
