@@ -17,8 +17,11 @@ __version__ = "0.1.0"
 
 # One string, as "name:module", takes a fraction of the heap that a dictionary would.
 _HOMES = (
-    " RLS:rls FixedMemoryLS:fixed_memory NLMS:nlms PolyFit:polyfit ARX:arx ARMAX:armax NARX:narx"
-    " PRBS:prbs PID:pid SelfTuningPID:self_tuning run_loop:loop Ticker:loop Telemetry:telemetry"
+    " RLS:estimators.rls FixedMemoryLS:estimators.fixed_memory NLMS:estimators.nlms"
+    " PolyFit:estimators.polyfit ProcessModel:models.process ARX:models.arx ARMAX:models.armax"
+    " NARX:models.narx PRBS:control.prbs PID:control.pid SelfTuningPID:control.self_tuning"
+    " SlowPWM:control.slow_pwm run_loop:runtime.loop Ticker:runtime.loop"
+    " run_loop_async:runtime.async_loop Telemetry:runtime.telemetry"
     " NATIVE:_backend NATIVE_REASON:_backend "
 )
 

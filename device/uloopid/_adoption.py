@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from uloopid._model import Model
-    from uloopid.arx import ARX
+    from uloopid.models.arx import ARX
 
 
 def start_from(model: "ARX", a: "Any", b: "Any", c: "Any", offset: "Any") -> None:

@@ -7,7 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from uloopid.arx import ARX
+    from uloopid.models.arx import ARX
 
 
 def blocks(model: "ARX") -> "list[tuple[int, int]]":

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from uloopid.arx import ARX
+    from uloopid.models.arx import ARX
 
 INFINITY = float("inf")
 # Enough for a repeated root, which the iteration approaches only linearly.
@@ -24,7 +24,7 @@ def gain(model: "ARX") -> "Any":
         a, b = 1 + sum(model.a), sum(model.b)
         return b / a if a else INFINITY if b > 0 else -INFINITY if b else 0.0
 
-    from uloopid.rls import RLS
+    from uloopid.estimators.rls import RLS
 
     # The estimator solves the m equations, with nothing inverted.
     solver = RLS(m, outputs=r)

@@ -43,10 +43,10 @@ def test_no_native_takes_the_compiled_kernels_off_again(tmp_path, capsys, flashe
 
 
 def test_stale_and_damaged_modules_go_and_all_else_stays(tmp_path, flashed):
-    damaged = bytearray(flashed["lib/uloopid/rls.mpy"])
+    damaged = bytearray(flashed["lib/uloopid/estimators/rls.mpy"])
     damaged[-1] ^= 1
     stale = {
-        "lib/uloopid/rls.mpy": bytes(damaged),
+        "lib/uloopid/estimators/rls.mpy": bytes(damaged),
         "lib/uloopid/__init__.py": b"RLS = None",
         "lib/uloopid/gone/module.mpy": b"",
     }
@@ -56,7 +56,9 @@ def test_stale_and_damaged_modules_go_and_all_else_stays(tmp_path, flashed):
     assert not (virtual.files / "lib/uloopid/gone").exists()
 
 
-@pytest.mark.parametrize("shadow", ["uloopid.py", "uloopid/__init__.py", "uloopid/rls.py"])
+@pytest.mark.parametrize(
+    "shadow", ["uloopid.py", "uloopid/__init__.py", "uloopid/estimators/rls.py"]
+)
 def test_a_copy_that_would_be_imported_instead_is_renamed_and_kept(tmp_path, capsys, shadow):
     files = {shadow: b"RLS = 'edited'", "uloopid.old": b"1", "uloopid.py.old": b"2"}
     with virtual_board(tmp_path, files | {"boot.py": b"import uloopid"}) as virtual:
@@ -107,11 +109,11 @@ def test_only_what_changed_travels(tmp_path, flashed):
 
     with virtual_board(tmp_path) as virtual:
         everything, nothing = bytes_sent(virtual), bytes_sent(virtual)
-        (virtual.files / "lib/uloopid/rls.mpy").unlink()
+        (virtual.files / "lib/uloopid/estimators/rls.mpy").unlink()
         one_file = bytes_sent(virtual)
     assert everything - nothing < 1.2 * sum(map(len, flashed.values()))
     assert nothing < 4000
-    assert one_file - nothing < 2 * len(flashed["lib/uloopid/rls.mpy"]) + 500
+    assert one_file - nothing < 2 * len(flashed["lib/uloopid/estimators/rls.mpy"]) + 500
 
 
 def test_two_boards_at_once(tmp_path, flashed):

@@ -3,8 +3,8 @@ import pytest
 from scipy.signal import cont2discrete
 
 import control
+from uloopid.control.pid import filter_time
 from uloopid.design import design_pid, stability_margin
-from uloopid.pid import filter_time
 from uloopid.tuning.model import PlantModel
 
 

@@ -131,7 +131,7 @@ run()
 def test_one_name_loads_only_what_it_needs():
     program = "import sys\nfrom uloopid import RLS\nRLS(4)\nprint(*sys.modules)"
     loaded = micropython.run(program)
-    assert "uloopid.rls" in loaded
+    assert "uloopid.estimators.rls" in loaded
     assert not any(word in loaded for word in ("window", "model", "setup", "saved", "tuning"))
 
 

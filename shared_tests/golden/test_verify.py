@@ -67,8 +67,8 @@ def test_it_runs_in_a_32_kb_heap(verify):
 
 def test_it_tests_what_is_on_the_board_and_mount_tests_this_computers_copy(verify):
     files = sources()
-    files["lib/uloopid/nlms.py"] += "\nNLMS.theta = [0.0] * 8\n"
-    del files["lib/uloopid/narx.py"]
+    files["lib/uloopid/estimators/nlms.py"] += "\nNLMS.theta = [0.0] * 8\n"
+    del files["lib/uloopid/models/narx.py"]
     status, printed = verify(files)
     assert status == 1
     assert "runs on lists" in printed
@@ -130,7 +130,7 @@ def test_a_log_with_several_signals_and_other_settings(verify, log):
 
 def test_a_log_shows_up_a_wrong_board(verify, log):
     files = sources()
-    files["lib/uloopid/arx.py"] += "\nARX.b = [1.0, 0.5]\n"
+    files["lib/uloopid/models/arx.py"] += "\nARX.b = [1.0, 0.5]\n"
     status, printed = verify(files, "--log", log("u,y", *scenarios.excited(200)))
     assert status == 1
     assert "m.a,m.b is off by" in printed

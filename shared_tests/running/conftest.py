@@ -1,6 +1,6 @@
 import pytest
 
-from uloopid import loop, telemetry
+from uloopid.runtime import loop, telemetry
 
 WRAP = 1 << 30
 

@@ -18,7 +18,8 @@ from loopid_tools.watch.decoder import Decoder, Sample, Status
 from loopid_tools.watch.picture import read_recording
 from loopid_tools.watch.session import Session
 from loopid_tools.watch.view import render
-from uloopid import ARMAX, ARX, NARX, NLMS, PID, Telemetry, telemetry
+from uloopid import ARMAX, ARX, NARX, NLMS, PID, Telemetry
+from uloopid.runtime import telemetry
 from uloopid.tuning.model import PlantModel
 
 LINE = 32

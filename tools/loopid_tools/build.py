@@ -25,7 +25,7 @@ NATIVE_CHECK = NATIVE_BACKEND.with_name("native_check.py")
 
 
 def build_package(arch: str | None, reason: str | None = None) -> Files:
-    """Map "uloopid/rls.mpy" and so on to contents, with compiled kernels where `arch` has them.
+    """Map paths on a board to contents, with compiled kernels where `arch` has them.
 
     A build without them gives `reason` as its `uloopid.NATIVE_REASON`.
     """

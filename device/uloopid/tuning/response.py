@@ -6,13 +6,13 @@ the low frequencies where a slow plant lives. Generators here yield between shor
 
 from math import atan2, pi, sin
 
-from uloopid.pid import filter_time
+from uloopid.control.pid import filter_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator
 
-    from uloopid.pid import Gains
+    from uloopid.control.pid import Gains
 
     # For each frequency, rising: d, and the plant's response there. A float is a size alone.
     Response = list[tuple[complex, complex | float]]

@@ -6,14 +6,14 @@ stays outside a circle around -1. For a given shape (Ti, Td), each frequency rul
 of kp in closed form, so only the shape is searched.
 """
 
-from uloopid.pid import filter_time
+from uloopid.control.pid import filter_time
 from uloopid.tuning.response import STRETCH, controller, margin, open_loop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator
 
-    from uloopid.pid import Gains
+    from uloopid.control.pid import Gains
     from uloopid.tuning.response import Response
 
 # The circle's right edge. A gain margin of 2.9, and a peak sensitivity of about 1.5.

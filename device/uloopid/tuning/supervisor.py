@@ -37,8 +37,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from uloopid.pid import Gains
-    from uloopid.self_tuning import SelfTuningPID
+    from uloopid.control.pid import Gains
+    from uloopid.control.self_tuning import SelfTuningPID
     from uloopid.tuning.fit import Fit
     from uloopid.tuning.model import PlantModel
     from uloopid.tuning.search import Search

@@ -34,7 +34,7 @@ def why_not_native(info: BoardInfo) -> str | None:
 
 
 def package_for(info: BoardInfo, native: bool = True) -> dict[str, bytes]:
-    """Contents by path, such as "uloopid/rls.mpy"; source where our bytecode would not load."""
+    """Contents by their path on the board; source where our bytecode would not load."""
     if info.mpy_version[0] != NATIVE_FORMAT[0]:
         folder = Path(uloopid.__file__).parent
         return {

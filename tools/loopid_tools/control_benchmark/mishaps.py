@@ -2,7 +2,7 @@
 
 from math import sin
 
-from uloopid.self_tuning import SelfTuningPID
+from uloopid.control.self_tuning import SelfTuningPID
 
 from .simulation import Plant
 

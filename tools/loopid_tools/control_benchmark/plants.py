@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import expm
 
-from uloopid.pid import filter_time
+from uloopid.control.pid import filter_time
 
 Case = dict[str, Any]
 

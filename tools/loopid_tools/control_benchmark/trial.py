@@ -1,7 +1,7 @@
 """One plant's trial, under each tuner. This file runs on MicroPython as well."""
 
-from uloopid.pid import PID
-from uloopid.self_tuning import SelfTuningPID
+from uloopid.control.pid import PID
+from uloopid.control.self_tuning import SelfTuningPID
 
 from .relay import Relay
 from .simulation import Plant

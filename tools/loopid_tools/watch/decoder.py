@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from loopid_tools.errors import CommandError
-from uloopid import telemetry
+from uloopid.runtime import telemetry
 
 # The line may follow text that the program printed without a line end.
 _LINE = re.compile(rb"(~\d)([A-Za-z0-9+/]{28})\r*$")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loopid_tools.watch.decoder import Decoder, Sample, Status
 from loopid_tools.watch.recording import Recording
-from uloopid.telemetry import TICK_MASK
+from uloopid.runtime.telemetry import TICK_MASK
 
 # A tick count that falls back is a wrap if it is this near to where it was, or else a restart.
 _LONGEST_GAP_OVER_A_WRAP = 1 << 24

@@ -2,9 +2,9 @@
 
 from uloopid import _backend
 from uloopid._learner import plug_heap
-from uloopid.arx import ARX
 from uloopid.kernels.layout import OUTPUTS
 from uloopid.kernels.model_layout import INPUTS
+from uloopid.models.arx import ARX
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,15 +1,15 @@
 """A PID that finds its own gains, and keeps them right."""
 
 from uloopid import _backend
+from uloopid.control.pid import Controller, interval
 from uloopid.kernels.pid_layout import OUTPUT
 from uloopid.kernels.tuner_layout import CAPACITY, END, RECORD, SNAPSHOT, TUNER_INTS, Y_HIGH, Y_LOW
-from uloopid.pid import Controller, interval
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from uloopid.pid import Gains
+    from uloopid.control.pid import Gains
     from uloopid.tuning.model import PlantModel
 
 

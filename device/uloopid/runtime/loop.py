@@ -85,7 +85,7 @@ def run_loop(
         schedule: "Any" = setpoint if callable(setpoint) else None
         target: "Any" = setpoint
         if telemetry is True:
-            from uloopid.telemetry import Telemetry
+            from uloopid.runtime.telemetry import Telemetry
 
             telemetry = Telemetry(dt, model, controller)
         ticker = Ticker(dt)

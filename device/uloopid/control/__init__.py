@@ -1,0 +1,1 @@
+"""A plant in, a drive out."""

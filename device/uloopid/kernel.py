@@ -1,0 +1,40 @@
+"""The words of the kernel language, as they run from source. docs/compiler.md has its rules."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import MutableSequence, Sequence
+    from typing import Any, TypeVar
+
+    Function = TypeVar("Function")
+
+    Vector = MutableSequence[float]
+    Matrix = Sequence[Vector]
+    Triangle = Sequence[Vector]  # U[i][j], for j > i
+    Integers = MutableSequence[int]
+
+    # A user's objects. Compiled code never unboxes one, so a kernel may only copy them.
+    Sample = float
+    Samples = Sequence[float]
+    Signal = Any  # a Sample or Samples: the kernel knows which
+    Buffer = MutableSequence[float]
+
+
+def kernel(function: "Function") -> "Function":
+    """Marks a function that Python code calls, and that `loopid flash` compiles."""
+    return function
+
+
+def vector(n: int) -> "Vector":
+    return [0.0] * n
+
+
+def integers(n: int) -> "Integers":
+    return [0] * n
+
+
+def matrix(rows: int, columns: int) -> "Matrix":
+    return [vector(columns) for _ in range(rows)]
+
+
+def triangle(rows: int, columns: int) -> "Triangle":
+    return matrix(rows, columns)

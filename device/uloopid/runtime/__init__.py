@@ -1,0 +1,1 @@
+"""The loop, telemetry, saved state and the choice of kernels."""

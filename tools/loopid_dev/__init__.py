@@ -1,0 +1,1 @@
+"""Benchmarks, simulated plants and the vectors' generator. None of it ships."""
