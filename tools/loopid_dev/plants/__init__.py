@@ -1,0 +1,1 @@
+"""The project's simulated plants. They run on CPython, PyPy and MicroPython."""
