@@ -1,10 +1,11 @@
-"""From an LLVM module to an object file."""
+"""From an LLVM module to machine code."""
 
 import re
 from functools import cache
 
 from llvmlite import binding, ir
 
+from loopid_tools.compiler.linker import MachineCode, link
 from loopid_tools.compiler.targets import Target
 
 # The code lives in the board's heap, so size counts; and it must bring everything it uses, so
@@ -16,7 +17,7 @@ ATTRIBUTES = 'nounwind minsize optsize "no-builtins" "no-jump-tables"="true" "fr
 OPTIONS = ("--disable-lsr", "--disable-lftr", "--replexitval=never")
 
 
-def object_file(module: ir.Module, target: Target) -> bytes:
+def machine_code(module: ir.Module, target: Target) -> MachineCode:
     _start_llvm()
     machine = binding.Target.from_triple(target.triple).create_target_machine(
         target.cpu, target.features, reloc="pic", codemodel="small"
@@ -31,7 +32,7 @@ def object_file(module: ir.Module, target: Target) -> bytes:
     tuning.loop_vectorization = tuning.slp_vectorization = False
     passes = binding.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(parsed, passes)
-    return machine.emit_object(parsed)
+    return link(machine.emit_object(parsed))
 
 
 @cache

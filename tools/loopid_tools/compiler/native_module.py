@@ -2,8 +2,7 @@
 
 from loopid_tools.compiler.entries import BIND
 from loopid_tools.compiler.kinds import signature
-from loopid_tools.compiler.linker import link
-from loopid_tools.compiler.machine_code import object_file
+from loopid_tools.compiler.machine_code import machine_code
 from loopid_tools.compiler.mpy import mpy_file
 from loopid_tools.compiler.program import Program
 from loopid_tools.compiler.source import Module
@@ -22,7 +21,7 @@ def compile_family(family: Module, target: Target) -> bytes:
         shortcuts["shortcut"] = program.entries.shortcut(
             entries[METHOD], signature(exports[METHOD])
         )
-    linked = link(object_file(program.llvm, target))
+    linked = machine_code(program.llvm, target)
     assert linked.offsets[BIND] == 0, "the firmware enters new functions at the first byte"
     functions, numbers = (
         {name: linked.offsets[function.name] for name, function in group.items()}

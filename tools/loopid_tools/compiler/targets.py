@@ -1,5 +1,6 @@
 """The architectures that the compiler writes for, named as mpy-cross names them."""
 
+import re
 from dataclasses import dataclass
 
 
@@ -26,3 +27,14 @@ TARGETS = {
     "armv7emdp": Target(8, "thumbv7em-none-eabihf", "cortex-m4", "-dsp", has_fpu=True),
     "rv32imc": Target(11, "riscv32-unknown-elf", "generic-rv32", "+m,+c,+relax"),
 }
+
+# The ESP32 and the S3, alone or in a package. The S2 reports the same architecture, and a float
+# instruction resets it, so a chip that is not named here gets software floats.
+XTENSA_WITH_FPU = re.compile(r".* with ESP32(-?S3.*|-(PICO|D[02]WD|U4WD|UNICORE).*)?")
+
+
+def target_name(arch: str, machine: str) -> str:
+    """The target for a board, from its architecture and its name, which ends "with <chip>"."""
+    if arch == "xtensawin" and XTENSA_WITH_FPU.fullmatch(machine):
+        return "xtensawin-fpu"
+    return arch
