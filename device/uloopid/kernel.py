@@ -1,5 +1,7 @@
 """The words of the kernel language, as they run from source. docs/compiler.md has its rules."""
 
+from array import array
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import MutableSequence, Sequence
@@ -29,7 +31,7 @@ def vector(n: int) -> "Vector":
 
 
 def integers(n: int) -> "Integers":
-    return [0] * n
+    return array("i", [0] * n)
 
 
 def matrix(rows: int, columns: int) -> "Matrix":
@@ -37,4 +39,9 @@ def matrix(rows: int, columns: int) -> "Matrix":
 
 
 def triangle(rows: int, columns: int) -> "Triangle":
-    return matrix(rows, columns)
+    """Only the elements right of the diagonal exist."""
+    upper: Any = matrix(rows, columns)
+    for i, row in enumerate(upper):
+        for j in range(min(i + 1, columns)):
+            row[j] = None
+    return upper
