@@ -1,42 +1,30 @@
-"""A PID controller for real actuators."""
+"""A PID controller for real actuators, and what it shares with the self-tuning one."""
 
-from uloopid import _backend
-from uloopid.kernels.pid_layout import (
-    HIGH,
-    INTEGRAL,
-    KD,
-    KI,
-    KICK,
-    KP,
-    LAST_READING,
-    LAST_SETPOINT,
-    LOW,
-    OUTPUT,
-    PID_FLOATS,
-    PID_INTS,
-    SAFE,
-    SLOPE,
-    SMOOTHING,
-    STARTED,
+from uloopid.control.feedback import (
+    AUTOMATIC,
+    BEYOND,
+    BLIND,
+    LARGEST,
+    MANUAL,
+    OFF,
+    OPEN,
+    TRIPPED,
+    Loop,
+    regulate,
+    start_from,
+    take,
 )
+from uloopid.control.feedback import filter_time as filter_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from uloopid.kernels.types import Floats, Ints
-
     Gains = tuple[float, float, float]
 
-# The derivative passes two low-pass stages, each this much faster than the derivative time.
-_FILTER_RATIO = 10
-
-
-def filter_time(kp: float, ki: float, kd: float) -> float:
-    """The time constant of each stage of the derivative's filter."""
-    # Where kp is small, as for a resonant plant, the derivative takes over from the integral.
-    times = ([abs(kd / kp)] if kp else []) + ([abs(kd / ki) ** 0.5] if ki else [])
-    return min(times) / _FILTER_RATIO if times else 0.0
+# float32 holds every count up to twice this. Larger ones are measured from a nearer origin.
+_FAR = 1 << 23
+_NAN = float("nan")
 
 
 def sample_time(dt: "Any") -> float:
@@ -49,8 +37,8 @@ def interval(name: str, pair: "Any") -> "tuple[float, float]":
     """(low, high), where None or an infinity leaves that side open."""
     try:
         low, high = (None, None) if pair is None else pair
-        low = -1e30 if low is None or low < -1e30 else low
-        high = 1e30 if high is None or high > 1e30 else high
+        low = -OPEN if low is None or low < -OPEN else low
+        high = OPEN if high is None or high > OPEN else high
         if low < high:
             return low, high
     except (TypeError, ValueError):
@@ -58,69 +46,202 @@ def interval(name: str, pair: "Any") -> "tuple[float, float]":
     raise ValueError("%s must be (low, high), with low below high" % name)
 
 
-def _store_inward(f: "Floats", slot: int, limit: float, inward: int) -> None:
-    """Rounding a limit to float32 must not widen it."""
-    f[slot] = float(limit)
-    if (float(f[slot]) - limit) * inward < 0:
-        f[slot] = limit + inward * abs(limit) * 6e-8
+def _gain(index: int) -> "Any":
+    def change(self: "Controller", value: float) -> None:
+        gains = list(self.gains or ())
+        gains[index : index + 1] = [value]
+        self.gains = gains
+
+    return property(lambda self: self.gains and self.gains[index], change)
 
 
 class Controller:
-    """What `PID` and `SelfTuningPID` share: the state of kernels/pid.py, and its settings."""
+    """The settings of `PID` and `SelfTuningPID`. Each acts from the next tick, or is read-only."""
 
     def __init__(
-        self, dt: float, limits: "Any", safe_output: "float | None", floats: int, ints: int
+        self,
+        dt: float,
+        limits: "Any",
+        safe_output: "float | None",
+        wrap: "float | None",
+        y_limits: "Any",
     ) -> None:
-        self.dt = sample_time(dt)
-        self.limits = low, high = interval("limits", limits)
-        if safe_output is None:
-            safe_output = min(max(0.0, low), high)
-        elif not low <= safe_output <= high:
-            raise ValueError("safe_output must be within the limits")
-        self.safe_output = safe_output
-        self._f: Floats = _backend.floats(floats)
-        self._k: Ints = _backend.ints(ints)
-        f = self._f
-        _store_inward(f, LOW, low, 1)
-        _store_inward(f, HIGH, high, -1)
-        f[SAFE] = min(max(float(safe_output), f[LOW]), f[HIGH])
-        self._start_from(f[SAFE])
+        if wrap is not None and not 0 < wrap < LARGEST:
+            raise ValueError("wrap must be one turn, such as 360")
+        self._loop: Loop = Loop()
+        self._dt = sample_time(dt)
+        self._wrap = wrap
+        self._loop.wrap = float(wrap or 0)
+        self._origin = 0
+        self._gains: Gains | None = None
+        self._manual: float | None = None
+        self._limit(limits, safe_output)
+        self.y_limits = y_limits
+        self._restart(None)
 
-    def _start_from(self, u: float) -> None:
-        f = self._f
-        f[OUTPUT] = f[INTEGRAL] = min(max(float(u), f[LOW]), f[HIGH])
-        self._k[STARTED] = 0
+    dt = property(lambda self: self._dt)
+    wrap = property(lambda self: self._wrap)
+    kp, ki, kd = _gain(0), _gain(1), _gain(2)
 
-    def _apply(self, gains: "Gains", weight: float) -> None:
-        """Change the gains, moving the integral so that the output does not jump."""
+    @property
+    def limits(self) -> "Any":
+        """(low, high) of u."""
+        return self._limits
+
+    @limits.setter
+    def limits(self, limits: "Any") -> None:
+        self._limit(limits, self._chosen_safe)
+
+    @property
+    def safe_output(self) -> "Any":
+        """u when off or stopped. Unless it is set, the u nearest 0."""
+        return self._safe
+
+    @safe_output.setter
+    def safe_output(self, u: "float | None") -> None:
+        self._limit(self._limits, u)
+
+    @property
+    def y_limits(self) -> "Any":
+        """(low, high) of the readings, or None."""
+        return self._y_limits
+
+    @y_limits.setter
+    def y_limits(self, y_limits: "Any") -> None:
+        self._y_range = interval("y_limits", y_limits)
+        self._y_limits = None if y_limits is None else tuple(y_limits)
+        self._loop.margin = -1.0
+        self._move_origin(0)
+
+    @property
+    def manual(self) -> "float | None":
+        """u, until this is None again."""
+        return self._manual
+
+    @manual.setter
+    def manual(self, u: "float | None") -> None:
+        if u is not None:
+            self._loop.manual = float(_within("manual", u, self._limits))
+        self._loop.in_manual = u is not None
+        self._manual = u
+
+    @property
+    def gains(self) -> "Any":
+        """(kp, ki, kd), with time in seconds."""
+        return self._gains
+
+    @gains.setter
+    def gains(self, gains: "Any") -> None:
+        self._set_gains(gains)
+
+    @property
+    def setpoint_weight(self) -> float:
+        """The share of kp that a set-point change sees."""
+        return self._loop.law.weight
+
+    @setpoint_weight.setter
+    def setpoint_weight(self, weight: float) -> None:
+        self._loop.law.weight = float(_within("setpoint_weight", weight, (0, 1)))
+
+    def _set_gains(self, gains: "Any") -> None:
         try:
             usable = len(gains) == 3 and sum(abs(gain) for gain in gains) < 1e20
         except TypeError:
             usable = False
         if not usable:
             raise ValueError("gains must be three finite numbers: kp, ki, kd")
-        kp, ki, kd = gains[0], gains[1] * self.dt, gains[2] / self.dt
-        f = self._f
-        if self._k[STARTED]:
-            error = f[LAST_SETPOINT] - f[LAST_READING]
-            f[INTEGRAL] += (f[KP] - kp) * error - (f[KD] - kd) * f[SLOPE]
-        f[KP] = float(kp)
-        f[KI] = ki
-        f[KD] = kd
-        f[SMOOTHING] = 1 / (1 + filter_time(kp, ki, kd))
-        f[KICK] = kp * (1.0 - weight)
+        loop = self._loop
+        loop.law.kp = float(gains[0])
+        loop.law.ki = gains[1] * self._dt
+        loop.law.kd = gains[2] / self._dt
+        loop.law.changed = True
+        self._gains = tuple(gains)
+
+    def _limit(self, limits: "Any", safe_output: "float | None") -> None:
+        low, high = limits = interval("limits", limits)
+        rest = safe = min(max(0.0, low), high)
+        if safe_output is not None:
+            safe = _within("safe_output", safe_output, limits)
+            if rest and low < safe < high:
+                rest = safe  # a neutral, such as a servo's 1500 us, is this actuator's zero
+        self._limits, self._safe, self._chosen_safe = limits, safe, safe_output
+        loop = self._loop
+        loop.low = float(low)
+        loop.high = float(high)
+        # Rounding a limit to float32 must not widen it.
+        if float(loop.low) < low:
+            loop.low = low + abs(low) * 6e-8
+        if float(loop.high) > high:
+            loop.high = high - abs(high) * 6e-8
+        loop.safe = min(max(float(safe), loop.low), loop.high)
+        loop.rest = float(rest)
+        loop.law.changed = True
+
+    def _restart(self, u: "float | None") -> None:
+        """Forget the past, a trip included."""
+        loop = self._loop
+        if u is not None and not abs(u) < OPEN:
+            raise ValueError("u must be finite")
+        loop.u = loop.safe if u is None else float(u)
+        loop.mode = AUTOMATIC
+        start_from(loop, loop.rest if u is None else u)
+
+    def _take(self, setpoint: "Any", y: "Any", feedforward: float, ticks: int) -> bool:
+        """Begin a tick. True if the controller is to set u; otherwise u is set already."""
+        if ticks < 1:
+            raise ValueError("ticks must be 1 or more")
+        off = setpoint is None
+        if off:
+            setpoint = _NAN
+        if y is None:
+            y = _NAN
+        if self._origin or (isinstance(y, int) and not -_FAR < y < _FAR):
+            setpoint, y = self._from_origin(setpoint, y)
+        return take(self._loop, setpoint, y, feedforward, ticks, off)
+
+    def _from_origin(self, setpoint: "Any", y: "Any") -> "tuple[float, float]":
+        """Subtract large counts as ints, which is exact."""
+        if self._wrap:
+            return setpoint % self._wrap, y % self._wrap
+        low, high = self._y_range
+        if low <= y <= high and _FAR <= abs(y - self._origin) < LARGEST:
+            self._move_origin(int(y) - self._origin)
+        return setpoint - self._origin, y - self._origin
+
+    def _move_origin(self, by: int) -> None:
+        self._origin += by
+        loop = self._loop
+        loop.y_low = float(self._y_range[0] - self._origin)
+        loop.y_high = float(self._y_range[1] - self._origin)
+        loop.pending_shift += float(by)
+
+    def _hindrance(self) -> str:
+        """Why the guard has made u safe, or ""."""
+        mode = self._loop.mode
+        if mode == BLIND:
+            return "y or the set-point is NaN or infinite"
+        return "y left y_limits" if mode in (BEYOND, TRIPPED) else ""
+
+
+def _within(name: str, value: "Any", limits: "tuple[float, float]") -> "Any":
+    try:
+        if limits[0] <= value <= limits[1]:
+            return value
+    except TypeError:
+        pass
+    raise ValueError("%s must be from %g to %g" % (name, limits[0], limits[1]))
 
 
 class PID(Controller):
-    """u = kp e + ki (integral of e) - kd dy/dt, within `limits`, with time in seconds.
+    """u = kp e + ki (integral of e) - kd dy/dt + feedforward, within `limits`. Time is in seconds.
 
         pid = PID(kp=2.0, ki=0.5, kd=0.1, dt=0.01, limits=(0, 1))
         u = pid.step(setpoint, y)  # on every tick
         pid.gains = (3.0, 0.8, 0.1)  # at any time, without a bump
 
     The gains are negative for a plant whose output falls as u rises. A `setpoint_weight` under 1
-    softens the answer to set-point changes alone. The output is held through 25 NaN readings in a
-    row; then it is `safe_output` (by default the u nearest 0) until readings return.
+    softens the answer to set-point changes alone. `wrap` is one turn, where y is an angle. A
+    reading beyond `y_limits` gives `safe_output`, and three in a row stop it until `reset()`.
     """
 
     def __init__(
@@ -132,30 +253,32 @@ class PID(Controller):
         limits: "Any" = None,
         setpoint_weight: float = 1.0,
         safe_output: "float | None" = None,
+        wrap: "float | None" = None,
+        y_limits: "Any" = None,
     ) -> None:
-        super().__init__(dt, limits, safe_output, PID_FLOATS, PID_INTS)
-        if not 0 <= setpoint_weight <= 1:
-            raise ValueError("setpoint_weight must be from 0 to 1")
-        self._weight = setpoint_weight
-        self._step = _backend.kernels("pid").step
+        super().__init__(dt, limits, safe_output, wrap, y_limits)
+        self.setpoint_weight = setpoint_weight
         self.gains = (kp, ki, kd)
 
     @property
-    def gains(self) -> "Gains":
-        """(kp, ki, kd)."""
-        return self._gains
+    def state(self) -> str:
+        """One of "running", "manual", "off" and "failed"."""
+        names = {MANUAL: "manual", OFF: "off", BLIND: "failed", TRIPPED: "failed"}
+        return names.get(self._loop.mode, "running")
 
-    @gains.setter
-    def gains(self, gains: "Gains") -> None:
-        self._apply(gains, self._weight)
-        self._gains = (gains[0], gains[1], gains[2])
+    @property
+    def reason(self) -> str:
+        """Why u is the safe output, where the user has not asked for that."""
+        return self._hindrance()
 
-    def step(self, setpoint: float, y: float) -> float:
-        """The output for this tick."""
-        f = self._f
-        self._step(f, self._k, setpoint, y)
-        return f[OUTPUT]
+    def step(
+        self, setpoint: "float | None", y: "float | None", feedforward: float = 0, ticks: int = 1
+    ) -> float:
+        """The output, `ticks` after the last. A set-point of None is off; a y of None, missing."""
+        if self._take(setpoint, y, feedforward, ticks):
+            regulate(self._loop)
+        return self._loop.u
 
     def reset(self, u: "float | None" = None) -> None:
-        """Forget the past, and start from the output `u`, as when taking over from manual."""
-        self._start_from(self.safe_output if u is None else u)
+        """Forget the past, a stop included, and start the integral at `u`."""
+        self._restart(u)

@@ -1,9 +1,10 @@
 """A PID that finds its own gains, and keeps them right."""
 
 from uloopid import _backend
-from uloopid.control.pid import Controller, interval
+from uloopid.control.pid import interval
 from uloopid.kernels.pid_layout import OUTPUT
 from uloopid.kernels.tuner_layout import CAPACITY, END, RECORD, SNAPSHOT, TUNER_INTS, Y_HIGH, Y_LOW
+from uloopid.tuning.controller import Controller
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
