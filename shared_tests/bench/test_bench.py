@@ -107,7 +107,11 @@ def test_a_mounted_run_writes_nothing_and_reports_what_does_not_fit(tmp_path, ca
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [([], "run `loopid flash`, or add --mount"), (["--only", "Kalman"], "matches none of: RLS(2)")],
+    [
+        ([], "run `loopid flash`, or add --mount"),
+        (["--only", "Kalman"], "matches none of: RLS(2)"),
+        (["--plot", __file__], "exists; choose another name, or add --force"),
+    ],
 )
 def test_refusals_say_what_to_do(tmp_path, capsys, options, message):
     with virtual_board(tmp_path) as virtual:

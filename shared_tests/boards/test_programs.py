@@ -52,3 +52,12 @@ def test_a_failed_install_is_redone_and_two_at_once_are_one(tmp_path, monkeypatc
         assert len(set(pool.map(programs.install, ["1.29", "1.29"]))) == 1
     assert len(attempts) == 2
     assert capsys.readouterr().err.count("Installing MicroPython 1.29") == 1
+
+
+def test_mpy_cross_needs_no_network_and_must_write_our_format(monkeypatch):
+    monkeypatch.setattr(programs, "install", None)
+    monkeypatch.setenv("PATH", "")
+    assert programs.mpy_cross.__wrapped__().is_file()
+    monkeypatch.setattr(programs, "BYTECODE_FORMAT", "mpy v7.0")
+    with pytest.raises(CommandError, match=r"no mpy-cross that writes mpy v7\.0"):
+        programs.mpy_cross.__wrapped__()

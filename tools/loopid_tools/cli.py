@@ -40,8 +40,10 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except BrokenPipeError:
-        # The reader has gone, as `head` does. Python's last flush would complain too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1  # the reader has gone, as `head` does
+    except OSError as error:  # such as a full disk, under any file or a redirected output
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"loopid: {where}{error.strerror or error}", file=sys.stderr)
         return 1
     except CommandError as error:
         print(f"loopid: {error}", file=sys.stderr)
@@ -49,3 +51,13 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("loopid: interrupted", file=sys.stderr)
         return INTERRUPTED
+    finally:
+        _flush_or_discard_output()
+
+
+def _flush_or_discard_output() -> None:
+    """Python's own last flush would add a traceback to a failure that has been reported."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

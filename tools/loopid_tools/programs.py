@@ -1,10 +1,11 @@
-"""Finds MicroPython's unix port and mpy-cross, and installs conda-forge's where there are none."""
+"""Finds mpy-cross and MicroPython's unix port, which comes from conda-forge if there is none."""
 
 import functools
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -38,15 +39,17 @@ def micropython() -> Path:
 
 @functools.cache
 def mpy_cross() -> Path:
-    """MicroPython's bytecode compiler: a recent one on PATH, or else conda-forge's."""
-    if not HAS_UNIX_PORT:
+    """MicroPython's bytecode compiler: the Python package's, or else one on PATH."""
+    candidates = [shutil.which("mpy-cross")]
+    with suppress(ImportError):
         import mpy_cross as package
 
-        return Path(package.mpy_cross)
-    found = shutil.which("mpy-cross")
-    if found and BYTECODE_FORMAT in _output_of(found, "--version"):
-        return Path(found).absolute()
-    return install(VERSION) / "mpy-cross"
+        package.fix_perms()
+        candidates.insert(0, package.mpy_cross)
+    for found in filter(None, candidates):
+        if BYTECODE_FORMAT in _output_of(found, "--version"):
+            return Path(found).absolute()
+    raise CommandError(f"this computer has no mpy-cross that writes {BYTECODE_FORMAT}")
 
 
 def install(version: str) -> Path:
@@ -67,7 +70,7 @@ def install(version: str) -> Path:
         except Exception as error:  # rattler's errors share no base class
             raise CommandError(
                 f"could not install MicroPython {version} from conda-forge: {error}\n"
-                "Check the network, or put your own micropython and mpy-cross on PATH."
+                "Check the network, or put your own micropython on PATH."
             ) from error
     return prefix / "bin"
 

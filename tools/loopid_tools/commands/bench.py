@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print JSON, with times in us")
     parser.add_argument("--plot", type=Path, metavar="PNG", help="also draw a chart")
+    parser.add_argument("--force", action="store_true", help="let --plot replace a file")
     parser.add_argument(
         "--instructions",
         action="store_true",
@@ -44,6 +46,8 @@ def run(args: argparse.Namespace) -> int:
     cases = [case for case in CASES if _plain(case.name).startswith(starts)]
     if args.plot and not args.plot.parent.is_dir():
         raise CommandError(f"there is no folder {args.plot.parent}")
+    if args.plot and os.path.lexists(args.plot) and not args.force:
+        raise CommandError(f"{args.plot} exists; choose another name, or add --force")
 
     console = Console(stderr=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
@@ -63,10 +67,7 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         from loopid_tools.bench.chart import draw
 
-        try:
-            draw(report, unit, args.plot)
-        except OSError as error:
-            raise CommandError(f"cannot write {args.plot}: {error.strerror}") from None
+        draw(report, unit, args.plot)
         print(f"Drew {args.plot}", file=sys.stderr)
     return 0
 
