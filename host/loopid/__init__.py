@@ -21,6 +21,8 @@ _HOMES = {
     "LinearModel": "models.linear",
     "armax": "models.armax",
     "narmax": "models.narmax",
+    "process_model": "identify.process",
+    "ProcessModel": "models.process",
     "NonlinearModel": "models.nonlinear",
     "load_model": "models.storage",
     "fit_percent": "models.quality",

@@ -71,7 +71,7 @@ def test_a_file_saved_by_notepad(encoding, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version 2"),
+        ('"version": 1', '"version": 3', "version 3"),
         ("loopid model", "other", "format"),
         ('"b": ', '"B": ', '"b" is missing'),
         ("-1.5", "null", "a has NaN in row 0"),

@@ -19,9 +19,17 @@ class Record:
     """The first row of each stretch."""
     assumed: int = 0
     """Rows at the start that were not logged, but stand for the plant at rest before the log."""
+    before: Floats | None = None
+    """The inputs under which the plant was at rest before the first row, where that is known."""
+    weights: Floats | None = None
+    """They multiply each row's error: 0 where y was not measured, and has been filled in."""
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def resting_input(self) -> Floats:
+        return self.u[0] if self.before is None else self.before
 
     @property
     def stretches(self) -> list[slice]:
@@ -77,3 +85,18 @@ def resolution(signal: Floats) -> float:
     """The step that a sensor or a print format rounds to."""
     steps = np.diff(np.unique(signal))
     return float(steps.min()) if len(steps) else 0.0
+
+
+def activity(record: Record) -> Floats:
+    """How much the inputs move on arriving at each row."""
+    u = standardised(np.vstack([record.resting_input, record.u]))
+    moves = np.abs(np.diff(u, axis=0)).sum(axis=1)
+    moves[list(record.starts[1:])] = 0
+    return moves
+
+
+def noise_level(signal: Floats) -> float:
+    """The rms of the white noise on a signal that is smooth in most rows."""
+    # A second difference has 6 times the noise's variance; 0.6745 is the median of |N(0, 1)|.
+    typical = np.median(np.abs(np.diff(signal, 2))) / (0.6745 * np.sqrt(6))
+    return float(typical)

@@ -12,15 +12,19 @@ from loopid.arguments import Array, positive_number, whole_number
 from loopid.models.base import Model
 from loopid.models.linear import Coefficients, LinearModel
 from loopid.models.nonlinear import NonlinearModel
+from loopid.models.process import QUANTITIES, Friction, ProcessModel
 
 FORMAT = "loopid model"
-VERSION = 1
+# A file has the first version that knew its kind, so that older releases read all that they can.
+VERSIONS = {"linear": 1, "nonlinear": 1, "process": 2}
 MAX_BYTES = 16 << 20
+_PROCESS_FIELDS = ("numerator", "denominator", "dead_time", "direction", "reason", "holding")
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
     """Write the file whole, then move it into place, so that a failure spares the old one."""
-    fields = {"format": FORMAT, "version": VERSION, **_fields(model)}
+    own = _fields(model)
+    fields = {"format": FORMAT, "version": VERSIONS[own["kind"]], **own}
     lines = (f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items())
     text = "{\n" + ",\n".join(lines) + "\n}\n"
     if len(text) > MAX_BYTES:
@@ -64,6 +68,10 @@ def _fields(model: Model) -> dict[str, Any]:
             **{name: _plain(getattr(model, name)) for name in Coefficients._fields},
             **{f"{name}_stderr": _plain(part) for name, part in model.stderr._asdict().items()},
         }
+        if isinstance(model, ProcessModel):
+            own |= {"kind": "process", "friction": model.friction_law._asdict()}
+            own |= {name: getattr(model, name) for name in _PROCESS_FIELDS}
+            own["intervals"] = {name: _plain(ends) for name, ends in model.intervals.items()}
     else:
         assert isinstance(model, NonlinearModel)
         own = {"kind": "nonlinear", "inputs": model.inputs, "terms": model.terms}
@@ -77,16 +85,16 @@ def _model(fields: Any) -> LinearModel | NonlinearModel:
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise ValueError(f'it does not say "format": "{FORMAT}"')
     version = _field(fields, "version", int)
-    if version != VERSION:
-        raise ValueError(f"it has version {version!r:.20}, and this loopid reads version {VERSION}")
+    if version not in VERSIONS.values():
+        newest = max(VERSIONS.values())
+        raise ValueError(f"it has version {version!r:.20}, and this loopid reads 1 to {newest}")
     progress = (
         _field(fields, "converged", bool),
         whole_number("iterations", _field(fields, "iterations", int)),
     )
     kind = _field(fields, "kind", str)
-    if kind == "linear":
-        a, b, c, offset = (_numbers(fields, name) for name in Coefficients._fields)
-        linear = LinearModel(a, b, c, offset, _field(fields, "delays", list))
+    if kind in ("linear", "process"):
+        linear = _linear(fields) if kind == "linear" else _process(fields)
         stderr = (
             _like(fields, f"{name}_stderr", getattr(linear, name)) for name in Coefficients._fields
         )
@@ -102,7 +110,32 @@ def _model(fields: Any) -> LinearModel | NonlinearModel:
             errors, shares, float(_like(fields, "noise_std", 0.0)), *progress, forgetting
         )
         return model
-    raise ValueError(f'"kind" must be "linear" or "nonlinear", not {kind!r:.40}')
+    raise ValueError(f'"kind" must be "linear", "nonlinear" or "process", not {kind!r:.40}')
+
+
+def _linear(fields: dict[str, Any]) -> LinearModel:
+    a, b, c, offset = (_numbers(fields, name) for name in Coefficients._fields)
+    return LinearModel(a, b, c, offset, _field(fields, "delays", list))
+
+
+def _process(fields: dict[str, Any]) -> ProcessModel:
+    """Its `a`, `b` and `delays` follow from the rest, and are in the file for other programs."""
+    law, ends = _field(fields, "friction", dict), _field(fields, "intervals", dict)
+    model = ProcessModel(
+        _numbers(fields, "numerator"),
+        _numbers(fields, "denominator"),
+        _number(fields, "dead_time"),
+        Friction(_number(law, "size"), _field(law, "opposes", str), _number(law, "centre")),
+        _number(fields, "offset"),
+        _field(fields, "direction", int),
+    )
+    model.reason, model.holding = _field(fields, "reason", str), _field(fields, "holding", bool)
+    for name in ends:
+        if name not in QUANTITIES or (pair := _numbers(ends, name)).shape != (2,):
+            raise ValueError(f'"intervals" has {name!r:.40}, which is no pair for a quantity')
+        low, high = np.where(np.isnan(pair), [-np.inf, np.inf], pair).tolist()
+        model.intervals[name] = low, high
+    return model
 
 
 def _field(fields: dict[str, Any], name: str, kind: type | None = None) -> Any:
@@ -122,6 +155,13 @@ def _numbers(fields: dict[str, Any], name: str) -> Array:
         return cells.astype(float)
     except OverflowError:
         raise ValueError(f'"{name}" has a number too large for float64') from None
+
+
+def _number(fields: dict[str, Any], name: str) -> float:
+    value = _numbers(fields, name)
+    if value.shape or not np.isfinite(value):
+        raise ValueError(f'"{name}" must be a number')
+    return float(value)
 
 
 def _like(fields: dict[str, Any], name: str, pattern: Any) -> Array:

@@ -1,0 +1,139 @@
+"""The errors of a predictor that allows for sensor noise and a drifting load.
+
+For the plant A y = B v, with D = 1 - 1/q, the errors are
+
+    e = D (A y - B v) / C,    where C has the roots of D A, each shrunk by exp(-corner).
+
+A corner of 0 makes them the errors of a free run. Above 0 the predictor corrects itself within
+about 1 / corner samples, which discounts a load and keeps feedback from biasing the fit. An
+unstable root is first mirrored into the unit circle, so that the predictor is always stable.
+"""
+
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from scipy.signal import lfilter
+
+from loopid.identify.record import Record
+from loopid.logs.log import Floats
+
+# Keeps a decaying response clear of subnormal numbers, on which arithmetic is very slow.
+_FLOOR = 1e-100
+_RIDGE = 1e-13
+
+
+class Start(IntEnum):
+    """How the record began. The value is the number of parameters that this costs."""
+
+    AT_REST = 0
+    STEPPED = 1
+    """At rest, but under an input that is not known."""
+    MOVING = 2
+
+
+class Drive(NamedTuple):
+    """One term of B v, whose weight is to be found."""
+
+    signal: Floats
+    before: float
+    """The signal's value before the record, if that began at rest."""
+    taps: Floats
+    delay: int
+
+
+class Regression(NamedTuple):
+    """e = target - weights @ columns, with the starting state already fitted."""
+
+    target: Floats
+    columns: Floats
+
+    def solve(self) -> tuple[Floats, Floats]:
+        """(weights, e)"""
+        weights = regress(self.columns, self.target)
+        return weights, self.target - weights @ self.columns
+
+
+def gram(columns: Floats) -> Floats:
+    """The rows' inner products. A faint ridge allows more rows than the data can tell apart."""
+    products = columns @ columns.T
+    products.flat[:: len(products) + 1] += _RIDGE * products.diagonal() + _FLOOR
+    return products
+
+
+def regress(columns: Floats, targets: Floats) -> Floats:
+    """The least squares weights of the rows of `columns`, for each target."""
+    return np.linalg.solve(gram(columns), columns @ targets.T).T
+
+
+def shrunk(a: Floats, corner: float) -> Floats:
+    """A with its roots mirrored into the unit circle, and shrunk by exp(-corner)."""
+    if len(a) > 3 or abs(a[-1]) > 1 or abs(a[1::2].sum()) > a[::2].sum():  # Jury's test
+        roots = np.roots(a)
+        a = np.atleast_1d(np.poly(roots / np.maximum(np.abs(roots), 1) ** 2).real)
+    return a * np.exp(-corner * np.arange(len(a)))
+
+
+def filtered(rows: Floats, c: Floats, corner: float) -> Floats:
+    """Each row through D / C, where `c` is C without the root that it takes from D."""
+    rows = lfilter([1.0], c, rows + _FLOOR)
+    if corner:
+        rows = lfilter([1.0], [1.0, -math.exp(-corner)], np.diff(rows, prepend=0.0) + _FLOOR)
+    return rows
+
+
+def lagged(signal: Floats, taps: Floats, delay: int = 0) -> Floats:
+    """taps[0] signal[t - delay] + taps[1] signal[t - delay - 1] + ..., from zeros before it."""
+    result = np.zeros(len(signal))
+    if delay < len(signal):
+        result[delay:] = np.convolve(signal, taps)[: len(signal) - delay]
+    return result
+
+
+def openings(order: int, rows: int) -> Floats:
+    """A step and its differences: between them, what any starting state adds to A y - B v."""
+    basis = np.ones((order + 1, rows))
+    for k in range(order):
+        basis[k + 1] = np.diff(basis[k], prepend=0.0)
+    return basis
+
+
+def prediction(
+    record: Record, a: Floats, drives: Sequence[Drive], corner: float, start: Start
+) -> Regression:
+    """The errors of every row of one output. After a gap the plant is taken to be moving."""
+    c, parts = shrunk(a, corner), []
+    for rows in record.stretches:
+        y, begin = record.y[rows, 0], Start.MOVING if rows.start else start
+        step = np.ones(len(y))
+        terms = [lagged(y - y[0], a)]
+        for signal, before, taps, delay in drives:
+            level = signal[rows.start] if begin else before
+            terms.append(lagged(signal[rows] - level, taps, delay))
+        terms += list(openings(len(a) - 1, len(y))) if begin == Start.MOVING else [lagged(step, a)]
+        if begin and (begin == Start.STEPPED or drives[0].delay > 1):
+            terms.append(lagged(step, drives[0].taps, drives[0].delay))
+        table = filtered(np.array(terms), c, corner)
+        if record.weights is not None:
+            table *= record.weights[rows]
+        signals, state = table[: 1 + len(drives)], table[1 + len(drives) :]
+        parts.append(signals - regress(state, signals) @ state)
+    table = np.hstack(parts)
+    return Regression(table[0], table[1:])
+
+
+def offset(record: Record, a: Floats, drives: Sequence[Drive], corner: float) -> float:
+    """The constant in A y = B v + offset, where each drive's taps already hold its weight."""
+    c, parts = shrunk(a, corner), []
+    for rows in record.stretches:
+        y = record.y[rows, 0]
+        mismatch, level = lagged(y - y[0], a), a.sum() * y[0]
+        for signal, _, taps, delay in drives:
+            mismatch -= lagged(signal[rows] - signal[rows.start], taps, delay)
+            level -= taps.sum() * signal[rows.start]
+        table = filtered(np.vstack([mismatch + level, openings(len(a) - 1, len(y))]), c, 0.0)
+        parts.append(table[:2] - regress(table[2:], table[:2]) @ table[2:])
+    table = np.hstack(parts)
+    return float(regress(table[1:], table[0])[0])
