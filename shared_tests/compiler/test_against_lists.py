@@ -18,7 +18,7 @@ from loopid_tools.build import PROBE, families
 from support.emulator import compiled_for
 from uloopid import _backend
 
-CORES = ["x64", "armv6m", "armv7m", "armv7emsp", "rv32imc"]
+CORES = ["x64", "armv6m", "armv7m", "armv7emsp", "rv32imc", "xtensawin", "xtensawin-fpu"]
 NASTY = [math.nan, math.inf, -math.inf, 1e38, -1e20, 1e-42, 0, -0.0, 7, 2**40]
 
 

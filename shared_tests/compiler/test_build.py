@@ -12,7 +12,7 @@ from support.micropython import OLDEST, run
 
 
 def test_the_command_writes_the_package_and_clears_stale_modules(tmp_path, capsys):
-    for arch, kind in [("armv6m", "compiled for armv6m"), ("xtensawin", "to run on lists")]:
+    for arch, kind in [("armv6m", "compiled for armv6m"), ("xtensa", "to run on lists")]:
         assert main(["build", "--arch", arch, str(tmp_path)]) == 0
         files = {
             path.relative_to(tmp_path).as_posix(): path.read_bytes()

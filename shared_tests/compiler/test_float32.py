@@ -8,8 +8,8 @@ import pytest
 
 from support.emulator import Machine, compile_source
 
-SOFTWARE = ["armv6m", "armv7m", "rv32imc"]
-HARDWARE = ["x64", "armv7emsp"]
+SOFTWARE = ["armv6m", "armv7m", "rv32imc", "xtensawin"]
+HARDWARE = ["x64", "armv7emsp", "xtensawin-fpu"]
 SOURCE = """
 __all__ = ("add", "subtract", "multiply", "divide", "compare", "to_int", "from_int")
 

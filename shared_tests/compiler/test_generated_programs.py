@@ -8,7 +8,7 @@ import pytest
 
 from support.emulator import Machine, compile_source
 
-CORES = ["x64", "armv6m", "armv7m", "armv7emsp", "rv32imc"]
+CORES = ["x64", "armv6m", "armv7m", "armv7emsp", "rv32imc", "xtensawin", "xtensawin-fpu"]
 SIZE = 8  # of both arrays
 LIMIT = 1000  # no int variable exceeds this, so that no expression outgrows 32 bits
 

@@ -55,7 +55,7 @@ def another_sub_version():
         ("x64", dict, OLDEST, "incompatible .mpy"),
         ("x64", lambda: {"native_probe": another_sub_version()}, None, "incompatible .mpy file"),
         ("x64", lambda: {"native_probe": None}, None, "no module named"),
-        ("xtensawin", dict, None, "there are no compiled kernels for xtensawin"),
+        ("xtensa", dict, None, "there are no compiled kernels for xtensa"),
         (None, dict, OLDEST, "no compiled kernels were flashed"),
     ],
 )

@@ -7,6 +7,9 @@ from unicorn import arm_const as arm
 from unicorn import riscv_const as riscv
 from unicorn import x86_const as x86
 
+PAGE = 0x1000
+STACK_TOP = 0x100000
+
 
 class Fault(AssertionError):
     """What native code must never do."""
@@ -38,6 +41,14 @@ class Core:
             at += 4 if is_long else 2
             count += 1
         return count
+
+
+@dataclass(frozen=True)
+class XtensaCore:
+    model: str  # as QEMU names it
+    number: int = 10
+    word: int = 4
+    stack_alignment: int = 16
 
 
 def _registers(module, prefix, names):
@@ -95,4 +106,6 @@ CORES = {
         preserved=_registers(riscv, "UC_RISCV_REG_", ["GP", "TP", *(f"S{i}" for i in range(12))]),
         return_instruction=b"\x82\x80",
     ),
+    "xtensawin": XtensaCore("sample_controller"),  # as the S2, with no floats, booleans or loops
+    "xtensawin-fpu": XtensaCore("de233_fpu"),
 }

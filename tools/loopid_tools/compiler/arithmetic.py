@@ -18,14 +18,19 @@ class HardwareFloats:
 
     type = F32
 
-    def __init__(self, builder: ir.IRBuilder) -> None:
+    def __init__(self, builder: ir.IRBuilder, support: Support, target: Target) -> None:
         self.builder = builder
+        self._support = support
+        self._has_divide = target.has_float_divide
 
     def constant(self, value: float) -> ir.Value:
         return ir.Constant(F32, value)
 
     def binary(self, operation: str, a: ir.Value, b: ir.Value) -> ir.Value:
         build = self.builder
+        if operation == "divide" and not self._has_divide:
+            bits = [build.bitcast(operand, I32) for operand in (a, b)]
+            return build.bitcast(build.call(self._support("float32", operation), bits), F32)
         instruction = {
             "add": build.fadd,
             "subtract": build.fsub,

@@ -44,7 +44,7 @@ class Expressions:
         self.builder = ir.IRBuilder(llvm.append_basic_block())
         self.integers = Integers(self.builder, program.support, program.target)
         self.floats = (
-            HardwareFloats(self.builder)
+            HardwareFloats(self.builder, program.support, program.target)
             if program.target.has_fpu
             else SoftwareFloats(self.builder, program.support)
         )

@@ -5,6 +5,7 @@ from functools import cache
 
 from llvmlite import binding, ir
 
+from loopid_tools.compiler import xtensa
 from loopid_tools.compiler.linker import MachineCode, link
 from loopid_tools.compiler.targets import Target
 
@@ -20,11 +21,16 @@ OPTIONS = ("--disable-lsr", "--disable-lftr", "--replexitval=never")
 def machine_code(module: ir.Module, target: Target) -> MachineCode:
     _start_llvm()
     machine = binding.Target.from_triple(target.triple).create_target_machine(
-        target.cpu, target.features, reloc="pic", codemodel="small"
+        target.cpu,
+        target.features,
+        reloc="pic",
+        codemodel="small",
+        abiname="ilp32" if target.is_xtensa else "",  # floats pass as their bits
     )
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     # llvmlite's builder knows none of LLVM's quoted attributes.
-    text = re.sub(r"^define .*", rf"\g<0> {ATTRIBUTES}", str(module), flags=re.MULTILINE)
+    attributes = ATTRIBUTES + ' "nooutline"' * target.is_xtensa
+    text = re.sub(r"^define .*", rf"\g<0> {attributes}", str(module), flags=re.MULTILINE)
     parsed = binding.parse_assembly(text)
     parsed.verify()
     tuning = binding.create_pipeline_tuning_options(speed_level=2)
@@ -32,6 +38,10 @@ def machine_code(module: ir.Module, target: Target) -> MachineCode:
     tuning.loop_vectorization = tuning.slp_vectorization = False
     passes = binding.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(parsed, passes)
+    if target.is_xtensa:
+        return xtensa.machine_code(
+            str(parsed), lambda llvm: machine.emit_assembly(binding.parse_assembly(llvm))
+        )
     return link(machine.emit_object(parsed))
 
 

@@ -1,7 +1,7 @@
 """The architectures that the compiler writes for, named as mpy-cross names them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,15 @@ class Target:
     word_bits: int = 32
     has_fpu: bool = False
     has_divide: bool = True
+    has_float_divide: bool = True  # in its FPU
+    is_xtensa: bool = False
 
+
+# Xtensa code is translated from RISC-V's, which is left the 14 registers that a window can offer.
+_WITHHELD = "".join(f",+reserve-x{number}" for number in (5, 6, 7, 16, 17, *range(22, 32)))
+_XTENSA = Target(
+    10, "riscv32-unknown-elf", "generic-rv32", "+m,+zba,+zbb" + _WITHHELD, is_xtensa=True
+)
 
 TARGETS = {
     "x64": Target(2, "x86_64-unknown-linux-gnu", "x86-64", word_bits=64, has_fpu=True),
@@ -26,6 +34,11 @@ TARGETS = {
     "armv7emsp": Target(7, "thumbv7em-none-eabihf", "cortex-m4", "-dsp", has_fpu=True),
     "armv7emdp": Target(8, "thumbv7em-none-eabihf", "cortex-m4", "-dsp", has_fpu=True),
     "rv32imc": Target(11, "riscv32-unknown-elf", "generic-rv32", "+m,+c,+relax"),
+    "xtensawin": _XTENSA,
+    # This FPU divides in steps that QEMU does not carry out, so no test could check them.
+    "xtensawin-fpu": replace(
+        _XTENSA, features=_XTENSA.features + ",+f", has_fpu=True, has_float_divide=False
+    ),
 }
 
 # The ESP32 and the S3, alone or in a package. The S2 reports the same architecture, and a float
