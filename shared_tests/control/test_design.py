@@ -3,9 +3,8 @@ import pytest
 from scipy.signal import cont2discrete
 
 import control
-from uloopid.control.pid import filter_time
+from uloopid.control.feedback import filter_time
 from uloopid.design import design_pid, stability_margin
-from uloopid.tuning.model import PlantModel
 
 
 def sampled(denominator, numerator=(1,)):
@@ -91,16 +90,3 @@ def test_gains_are_per_second():
 def test_a_hopeless_model_is_refused_with_the_reason(reason, model):
     with pytest.raises(ValueError, match=reason):
         design_pid(*model, 1.0)
-
-
-@pytest.mark.parametrize(("leak", "lag"), [(0.2, 0), (0.005, 0), (0.01, 15), (0.2, 20), (0, 10)])
-def test_the_tuners_model_reads_like_the_sampled_plant(leak, lag):
-    model = PlantModel(leak, lag, dead_time=3.5, push=2.0, drift=5.0)
-    a, b = sampled(np.trim_zeros([lag, 1, leak], "f"), [2.0])
-    assert model.delay == 4
-    assert model.a == pytest.approx(a, abs=1e-9)
-    assert model.b == pytest.approx(b, rel=1e-3)
-    assert model.offset == pytest.approx(2.5 * sum(b), rel=1e-4)
-    slowest = np.abs(np.roots([1, *a])).max()
-    assert np.exp(-1 / model.time_constant) == pytest.approx(slowest)
-    assert model.gain == (2 / leak if leak else np.inf)

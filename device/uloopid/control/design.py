@@ -1,27 +1,25 @@
 """PID gains from a model."""
 
-from math import cos, pi, sin
-
 from uloopid._whole import whole
+from uloopid.control.nyquist import PI, TERMS_IN_D, Pid, Response, extend, measure
 from uloopid.control.pid import sample_time
-from uloopid.tuning.response import angle, difference, margin, sweep
-from uloopid.tuning.search import Search
+from uloopid.control.search import Search, begin_search, search_on
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator, Sequence
-    from typing import Any
+    from collections.abc import Callable, Sequence
 
     from uloopid.control.pid import Gains
 
+    Doubt = Callable[[float], float]
+
 # A model knows nothing of what happens within a sample, so the design allows for this much more
 # delay, in samples.
-_SPARE_DELAY = 0.5
-# Noise reaches u at most this many times magnified, in units of the plant's gain at _SLOW.
+SPARE_DELAY = 0.5
+# Unless it is told the noise, u gets at most this many times as much as a slow wave in y needs.
 _NOISE_GAIN = 20
-_SLOW = 0.002
-# An integrator's estimated pole falls on either side of 1; up to this far beyond still counts.
-_INTEGRATOR_TOLERANCE = 0.01
+_SLOW = 0.002  # radians a tick
+_HORIZON = 6 * PI
 
 
 def design_pid(a: "Sequence[float]", b: "Sequence[float]", delay: int, dt: float) -> "Gains":
@@ -32,14 +30,23 @@ def design_pid(a: "Sequence[float]", b: "Sequence[float]", delay: int, dt: float
     The gains have the most integral action that leaves a gain margin near 3 and a set-point
     response that peaks under 1.1. Raises ValueError, with the reason, where no PID can.
     """
-    dt = sample_time(dt)
-    plant, shortfall = _plant(a, b, delay, _SPARE_DELAY)
-    search = Search(_finish(sweep(plant)), _NOISE_GAIN / abs(plant(_SLOW)), False)
-    _finish(search.run())
-    kp, ki, kd = search.gains
-    if abs(kp) < 4 * shortfall:
-        raise ValueError("the model is unstable")
-    return kp, ki / dt, kd * dt
+    return _design(_response(a, b, delay, SPARE_DELAY), dt, None, True)[0]
+
+
+def design_weighted_pid(
+    a: "Sequence[float]",
+    b: "Sequence[float]",
+    delay: int,
+    dt: float,
+    doubt: "Doubt | None" = None,
+    noise_gain: "float | None" = None,
+) -> "tuple[Gains, float]":
+    """(gains, setpoint_weight) as `SelfTuningPID` designs them, for unstable plants too.
+
+    `doubt(w)` is the model's relative error at w radians a sample; every plant within it keeps a
+    margin of 0.5. `noise_gain` is the most rms u for each unit of white noise on y.
+    """
+    return _design(_response(a, b, delay, SPARE_DELAY, doubt), dt, noise_gain, False)
 
 
 def stability_margin(
@@ -50,76 +57,83 @@ def stability_margin(
     That is 1 over the peak sensitivity. Above 0.5 is robust.
     """
     dt = sample_time(dt)
-    plant, shortfall = _plant(a, b, delay, 0)
-    kp, ki, kd = gains
-    if abs(kp) < shortfall:
-        return 0.0
-    return _finish(margin(_finish(sweep(plant)), (kp, ki * dt, kd / dt)))
+    pid: Pid = Pid()
+    pid.kp = float(gains[0])
+    pid.ki = gains[1] * dt
+    pid.kd = gains[2] / dt
+    measure(_response(a, b, delay, 0), pid)
+    return pid.margin
 
 
-class _Polynomial:
+def _design(
+    plant: Response, dt: float, noise_gain: "float | None", plain: bool
+) -> "tuple[Gains, float]":
+    dt = sample_time(dt)
+    search: Search = Search()
+    search.plain = plain
+    if noise_gain is None:
+        noise_gain = _NOISE_GAIN / _gain_at(plant, _SLOW)
+    search.noise_gain = float(noise_gain)
+    begin_search(search, plant)
+    search_on(search, plant, 1 << 29)
+    if search.score:
+        return (search.best.kp, search.best.ki / dt, search.best.kd * dt), search.best.weight
+    reason = "no PID controls this model with safe margins"
+    if plant.a_turn < -1.5:
+        reason += ": it is unstable, or has two integrators"
+    raise ValueError(reason)
+
+
+def _gain_at(plant: Response, w: float) -> float:
+    """|P| at a low frequency, where w is its own sine."""
+    i = 1
+    while plant.d_im[i] < w:
+        i += 1
+    below, above = [(plant.re[k] ** 2 + plant.im[k] ** 2) ** 0.5 for k in (i - 1, i)]
+    share = (w - plant.d_im[i - 1]) / (plant.d_im[i] - plant.d_im[i - 1])
+    return below * (above / below) ** share
+
+
+def _response(
+    a: "Sequence[float]",
+    b: "Sequence[float]",
+    delay: int,
+    spare_delay: float,
+    doubt: "Doubt | None" = None,
+) -> Response:
+    delay = max(whole("delay", delay, 0, 10_000), 1)  # feedback cannot act within the tick
+    total = sum(abs(c) for c in b)
+    if not total + sum(abs(c) for c in a) < 1e30:
+        raise ValueError("a and b must be finite")
+    if not abs(sum(b)) > 1e-6 * total:
+        raise ValueError("the input has no lasting effect on the output")
+    points = 64
+    while True:
+        points *= 2
+        plant: Response = Response(max(len(a) + 1, len(b)), points, _HORIZON)
+        plant.delay = float(delay + spare_delay)
+        for i, c in enumerate(_in_d([1.0] + list(a))):
+            plant.A[i] = c
+        for i, c in enumerate(_in_d(b)):
+            plant.B[i] = c
+        while extend(plant):
+            if doubt:
+                plant.doubt[plant.count - 1] = float(doubt(plant.w))
+        if plant.count < points:
+            return plant
+
+
+def _in_d(coefficients: "Sequence[float]") -> "list[float]":
     """A polynomial in 1/z, with its lowest terms rewritten in d = 1 - 1/z.
 
     Near z = 1 a slow plant's coefficients cancel. Summed once, here, they cancel exactly.
     """
-
-    def __init__(self, coefficients: "Sequence[float]") -> None:
-        rest = [float(c) for c in coefficients]
-        self.low: list[float] = []
-        while rest and len(self.low) < 3:
-            for i in range(1, len(rest)):
-                rest[i] += rest[i - 1]
-            total = rest.pop()
-            self.low.append(total)
-            rest = [c - total for c in rest]
-        self._rest = rest
-
-    def __call__(self, w: float) -> complex:
-        d = difference(w)
-        value = 0j
-        for c in reversed(self._rest):
-            value = value * (1 - d) + c
-        for c in reversed(self.low):
-            value = value * d + c
-        return value
-
-
-def _plant(
-    a: "Sequence[float]", b: "Sequence[float]", delay: int, spare_delay: float
-) -> "tuple[Callable[[float], complex], float]":
-    """The frequency response, and the kp that it takes to pull a pole just beyond 1 back."""
-    # Feedback cannot act within the tick, whatever the model says.
-    lag = max(whole("delay", delay, 0, 10_000), 1) + spare_delay
-    size = sum(abs(c) for c in b)
-    if not size + sum(abs(c) for c in a) < 1e30:
-        raise ValueError("a and b must be finite")
-    poles = _Polynomial([1.0] + list(a))
-    zeros = _Polynomial(b)
-    if not size or abs(zeros.low[0]) < 1e-6 * size:
-        raise ValueError("the input has no lasting effect on the output")
-    shortfall = 0.0
-    if len(a) and 0 < -poles.low[0] < _INTEGRATOR_TOLERANCE * poles.low[1]:
-        shortfall = -poles.low[0] / abs(zeros.low[0])
-        poles.low[0] = 0.0
-
-    # The phase of a stable denominator makes no net turn; an integrator's makes a quarter.
-    values = [value for _, value in _finish(sweep(poles))]
-    if not all(values) or abs(_turn(values)) > 0.75 * pi:
-        raise ValueError("the model is unstable, or has two integrators")
-
-    def plant(w: float) -> complex:
-        return zeros(w) / poles(w) * complex(cos(w * lag), -sin(w * lag))
-
-    return plant, shortfall
-
-
-def _turn(values: "list[complex]") -> float:
-    return sum(angle(values[i] / values[i - 1]) for i in range(1, len(values)))
-
-
-def _finish(work: "Generator[None, None, Any]") -> "Any":
-    try:
-        while True:
-            next(work)
-    except StopIteration as done:
-        return done.value
+    rest = [float(c) for c in coefficients]
+    low: list[float] = []
+    while rest and len(low) < TERMS_IN_D:
+        for i in range(1, len(rest)):
+            rest[i] += rest[i - 1]
+        total = rest.pop()
+        low.append(total)
+        rest = [c - total for c in rest]
+    return low + rest
