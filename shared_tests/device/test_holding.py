@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter, lfiltic
 
-from loopid_tools.golden import scenarios
-from loopid_tools.golden.scenarios import PLANT_A, PLANT_B, Plant, signs
+from loopid_dev.golden import scenarios
+from loopid_dev.golden.scenarios import PLANT_A, PLANT_B, Plant, signs
 from support.long_run import long_run
 from uloopid import ARX
 

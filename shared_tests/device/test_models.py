@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from loopid_tools.golden import scenarios
+from loopid_dev.golden import scenarios
 from loopid_tools.single_precision import single_precision
 from uloopid import ARMAX, ARX, NARX
 from uloopid.kernels.stability import determinant, stable

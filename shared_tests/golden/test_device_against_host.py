@@ -6,10 +6,10 @@ Each draw is made into a vector, so it is judged exactly as the golden ones are.
 import numpy as np
 import pytest
 
-from loopid_tools.golden import limits
-from loopid_tools.golden.scenarios import signs, single
-from loopid_tools.golden.vector import Vector
+from loopid_dev.golden.scenarios import signs, single
+from loopid_tools.verify import limits
 from loopid_tools.verify.targets import LocalTarget
+from loopid_tools.verify.vector import Vector
 
 SEEDS = [*range(16), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(16, 500))]
 

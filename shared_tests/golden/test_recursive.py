@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import loopid
 from loopid import recursive_armax, recursive_arx, recursive_narx
 from loopid.recursive import models
-from loopid_tools.golden import scenarios
-from loopid_tools.golden.scenarios import PLANT_A, PLANT_B
+from loopid_dev.golden import scenarios
+from loopid_dev.golden.scenarios import PLANT_A, PLANT_B
 
 MEMORIES = [{"forgetting": 1.0}, {"forgetting": 0.97}, {"window": 40}, {"window": 41}]
 TERMS = ["u[t-1]", "y[t-1]", "1", "y[t-1]^2", "u[t-2]*y[t-1]"]

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import loopid_golden
+from loopid_dev.golden import store
 from loopid_golden import Replay, runner
-from loopid_tools.golden import blocks, host_target, store
+from loopid_tools.verify import blocks, reference
 from loopid_tools.verify.suite import golden_vectors
 from loopid_tools.verify.targets import LocalTarget
 
@@ -32,7 +33,7 @@ def with_last_value_scaled(vector, factor):
 
 
 def test_the_stored_vectors_are_not_stale():
-    assert store.stale(store.make_vectors()) == [], "run `python -m loopid_tools.golden`"
+    assert store.stale(store.make_vectors()) == [], "run `python -m loopid_dev.golden`"
 
 
 def test_staleness_ignores_last_digits_and_nothing_else(tmp_path):
@@ -89,6 +90,6 @@ def test_the_host_passes_on_the_rows_as_the_runner_reads_them(name):
     rows = tuple(np.array(part, float) for part in zip(*first.subjects[0].rows, strict=True))
 
     def make(*args, **settings):
-        return getattr(host_target, first.name)(rows, *args, **settings)
+        return getattr(reference, first.name)(rows, *args, **settings)
 
     assert played(STORED[name], SimpleNamespace(**{first.name: make})).verdict() == ""

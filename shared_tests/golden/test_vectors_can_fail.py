@@ -8,7 +8,7 @@ import pytest
 
 import uloopid
 from loopid_golden import Replay, runner
-from loopid_tools.golden import blocks
+from loopid_tools.verify import blocks
 from loopid_tools.verify.suite import golden_vectors
 
 STORED = golden_vectors()

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import loopid_golden
+from loopid_dev.golden import scenarios
 from loopid_tools.cli import main
-from loopid_tools.golden import scenarios
 from loopid_tools.verify import verify_here
 from support.micropython import DEVICE
 from support.public_data import public_data

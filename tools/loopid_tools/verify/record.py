@@ -8,10 +8,10 @@ from loopid_golden.runner import flat
 from loopid_tools.board import Board
 from loopid_tools.errors import CommandError
 from loopid_tools.fit.columns import Signals
-from loopid_tools.golden import host_target, limits
-from loopid_tools.golden.vector import Vector
+from loopid_tools.verify import limits, reference
 from loopid_tools.verify.suite import report
 from loopid_tools.verify.targets import BoardTarget
+from loopid_tools.verify.vector import Vector
 
 COMPARED = "m.a,m.b"
 MOST_CHECKS = 100
@@ -61,7 +61,7 @@ def verify_record(board: Board, name: str, vector: Vector) -> bool:
     return True
 
 
-def _settled(host: host_target.Model, row: int) -> bool:
+def _settled(host: reference.Model, row: int) -> bool:
     host.row = row
     early = row < ROWS_TO_SETTLE * host.run.theta.shape[1] * host.decimate
     return bool(host.ready or (host.run.determined[row] and not early))

@@ -16,7 +16,7 @@ from loopid_tools.board import Board
 from loopid_tools.board.connection import BoardError
 from loopid_tools.board.package import FORGET_PACKAGE, mount_package
 from loopid_tools.errors import CommandError
-from loopid_tools.golden.blocks import split, subject
+from loopid_tools.verify.blocks import split, subject
 
 # Each part is in the board's heap three times over while it is compiled and decoded.
 PART_BYTES = 384

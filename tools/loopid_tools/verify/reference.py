@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 import loopid
-
-from .scenarios import Array
+from loopid.arguments import Array
 
 LARGEST_ROW = 1e30  # of weight * (x'x + y'y)
 

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+from loopid_dev.golden import estimator_cases, model_cases
 from loopid_golden import FOLDER, SUFFIX
-
-from . import estimator_cases, model_cases
-from .blocks import same_vector
+from loopid_tools.verify.blocks import same_vector
 
 
 def make_vectors() -> dict[str, bytes]:

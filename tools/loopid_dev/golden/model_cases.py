@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from . import limits, scenarios
-from .estimator_cases import Case
-from .scenarios import Record
-from .vector import Vector
+from loopid_dev.golden import scenarios
+from loopid_dev.golden.estimator_cases import Case
+from loopid_dev.golden.scenarios import Record
+from loopid_tools.verify import limits
+from loopid_tools.verify.vector import Vector
 
 TERMS = ["u[t-1]", "y[t-1]", "1", "y[t-1]^2", "u[t-2]*y[t-1]"]
 # A residual is what is left of y, so it keeps few of float32's digits unless the noise is large.

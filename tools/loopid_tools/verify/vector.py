@@ -8,10 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from loopid.arguments import Array
 from loopid_golden.runner import DO, END, FLAGS, RESUME, flat
-
-from . import blocks, host_target, limits
-from .scenarios import Array
+from loopid_tools.verify import blocks, limits, reference
 
 UPDATE = 1 << FLAGS.index("update")
 
@@ -24,7 +23,7 @@ class Vector:
 
     def __init__(self, rows: Sequence[Array], name: str, *args: Any, **settings: Any) -> None:
         self.rows = rows = tuple(map(_as_any_board_holds, rows))
-        self._reference = lambda rows: getattr(host_target, name)(rows, *args, **settings)
+        self._reference = lambda rows: getattr(reference, name)(rows, *args, **settings)
         self.host = self._reference(rows)
         arguments = [*map(repr, args), *(f"{key}={value!r}" for key, value in settings.items())]
         self._opening = [blocks.start_block(name, ",".join(arguments).replace(" ", ""))]
@@ -37,7 +36,7 @@ class Vector:
         self._flags = UPDATE * self.host.accepted
         self._settled = np.ones(len(self._table), bool)
         self._holding = np.zeros(len(self._table), bool)
-        if isinstance(self.host, host_target.Model):
+        if isinstance(self.host, reference.Model):
             self._expect_model_flags()
 
     def check(

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import RandomState
 
-from . import limits, scenarios
-from .scenarios import Array, Record, Rows, lagged, regression, single
-from .vector import Vector
+from loopid_dev.golden import scenarios
+from loopid_dev.golden.scenarios import Array, Record, Rows, lagged, regression, single
+from loopid_tools.verify import limits
+from loopid_tools.verify.vector import Vector
 
 Case = tuple[str, Vector]
 

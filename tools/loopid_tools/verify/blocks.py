@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from loopid.arguments import Array
 from loopid_golden.runner import CHECK, ROWS, START, VERSION, read_text
-
-from .scenarios import Array
 
 HEAD = struct.Struct("<BH")
 CHECK_HEAD = struct.Struct("<fff")

@@ -1,4 +1,4 @@
-from loopid_tools.golden.store import make_vectors, refresh
+from loopid_dev.golden.store import make_vectors, refresh
 
 vectors = make_vectors()
 changed = ", ".join(refresh(vectors)) or "none"

@@ -1,1 +1,0 @@
-"""Makes the golden vectors from the host reference: `python -m loopid_tools.golden`."""
