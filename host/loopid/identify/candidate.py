@@ -23,6 +23,7 @@ DIFFERENCE = 1e-5
 MOST_STEPS = 25
 # A speed within this many times its noise may be none.
 STANDSTILL = 3.0
+NO_FRICTION = Friction()
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ class Plant:
     integrators: int = 0
     """So many of `monic` are held at 0."""
     zero: bool = False
-    friction: Friction | None = None
+    friction: Friction = NO_FRICTION
+    losses: tuple[str, ...] = ()
+    """The fields of `friction` that are free."""
     push: float = 1.0
     """The sign of the speed that a positive u brings about, which only friction needs."""
     start: Start = Start.MOVING
@@ -44,8 +47,7 @@ class Plant:
 
     @property
     def shape(self) -> tuple:
-        opposes = self.friction and self.friction.opposes
-        return len(self.monic), self.integrators, self.zero, opposes, self.start, self.whole
+        return len(self.monic), self.integrators, self.zero, self.losses, self.start, self.whole
 
     @property
     def free_poles(self) -> int:
@@ -54,13 +56,8 @@ class Plant:
     @property
     def size(self) -> float:
         """Parameters. A lag is the likelier of two that fit alike, so an integrator costs a bit."""
-        extras = self.zero + self.frictions + self.start - self.whole
+        extras = self.zero + len(self.losses) + self.start - self.whole
         return self.free_poles + self.integrators / 4 + extras
-
-    @property
-    def frictions(self) -> int:
-        """A speed stops at u = 0, but an arm is held still by a u that has to be found."""
-        return bool(self.friction) * (1 + bool(self.integrators))
 
 
 @dataclass(frozen=True)
@@ -130,7 +127,7 @@ class Problem:
     def model(self, plant: Plant, numerator: Floats) -> ProcessModel:
         denominator = np.array([1.0, *plant.monic])
         scale = denominator[plant.free_poles] or 1.0
-        parts = numerator[::-1] / scale, denominator / scale, plant.dead_time, plant.friction or 0.0
+        parts = numerator[::-1] / scale, denominator / scale, plant.dead_time, plant.friction
         bare = ProcessModel(*parts)
         a, drives = self._sampled(plant)
         drive = drives[0]._replace(taps=numerator @ [drive.taps for drive in drives])
@@ -156,7 +153,7 @@ class Problem:
         # A mean of k rows of y stands for the middle one.
         a, taps, delay = sampled(monic, (plant.dead_time - (k - 1) / 2) / k)
         v, before = self.u, self.record.resting_input[0]
-        if plant.friction:
+        if plant.losses:
             momentum = plant.push * np.finfo(float).max * self.turning[bool(plant.integrators)] / 2
             v = plant.friction.left_of(v, momentum)
             known = self.record.before is not None
@@ -170,12 +167,11 @@ class Problem:
         Poles are in logarithms, but pass smoothly through 0 at the record's own length.
         """
         poles = np.array(plant.monic[: plant.free_poles])
-        friction = [plant.friction.size, plant.friction.centre] if plant.friction else []
         return np.concatenate(
             [
                 np.arcsinh(poles * self._lengths(plant)),
                 [plant.dead_time / self.stride] * (not plant.whole),
-                np.divide(friction[: plant.frictions], self.reach),
+                [getattr(plant.friction, name) / self.reach for name in plant.losses],
             ]
         )
 
@@ -183,12 +179,12 @@ class Problem:
         poles = np.sinh(x[: plant.free_poles]) / self._lengths(plant)
         rest = x[plant.free_poles :].tolist()
         dead_time = plant.dead_time if plant.whole else rest.pop(0) * self.stride
-        size, centre = (value * self.reach for value in [*rest, 0.0, 0.0][:2])
+        losses = {name: value * self.reach for name, value in zip(plant.losses, rest, strict=True)}
         return replace(
             plant,
             monic=(*poles.tolist(), *[0.0] * plant.integrators),
             dead_time=dead_time,
-            friction=plant.friction and plant.friction._replace(size=size, centre=centre),
+            friction=Friction(**losses),
         )
 
     def _lengths(self, plant: Plant) -> Floats:
@@ -203,7 +199,7 @@ class Problem:
                     plant,
                     monic=tuple(value / self.stride ** (i + 1) for i, value in enumerate(monic)),
                     dead_time=delay * len(self.y) * self.stride,
-                    friction=plant.friction and Friction(size, centre=centre),
+                    friction=Friction(size, size, centre),
                 )
             )
             for monic, delay, size, centre in ends

@@ -103,25 +103,39 @@ def openings(order: int, rows: int) -> Floats:
 def prediction(
     record: Record, a: Floats, drives: Sequence[Drive], corner: float, start: Start
 ) -> Regression:
-    """The errors of every row of one output. After a gap the plant is taken to be moving."""
-    c, parts = shrunk(a, corner), []
+    """The errors of every row of one output.
+
+    After a gap the plant is taken to be moving, but to have the same offset as before.
+    """
+    c, parts, gaps = shrunk(a, corner), [], len(record.starts) > 1
     for rows in record.stretches:
         y, begin = record.y[rows, 0], Start.MOVING if rows.start else start
         step = np.ones(len(y))
-        terms = [lagged(y - y[0], a)]
+        # Each signal is filtered as a change from its first value, and that value's part put back.
+        terms = [lagged(y - y[0], a) + a.sum() * (y[0] - record.y[0, 0])]
         for signal, before, taps, delay in drives:
-            level = signal[rows.start] if begin else before
-            terms.append(lagged(signal[rows] - level, taps, delay))
-        terms += list(openings(len(a) - 1, len(y))) if begin == Start.MOVING else [lagged(step, a)]
+            level, first = (signal[rows.start], signal[0]) if begin else (before, before)
+            terms.append(lagged(signal[rows] - level, taps, delay) + taps.sum() * (level - first))
+        shared = len(terms) + gaps
+        if begin == Start.MOVING:
+            terms += list(openings(len(a) - 1, len(y)))
+        else:
+            terms += [step, lagged(step, a) - a.sum()] if gaps else [lagged(step, a)]
         if begin and (begin == Start.STEPPED or drives[0].delay > 1):
-            terms.append(lagged(step, drives[0].taps, drives[0].delay))
+            _, _, taps, delay = drives[0]
+            terms.append(lagged(step, taps, delay) - gaps * taps.sum())
         table = filtered(np.array(terms), c, corner)
         if record.weights is not None:
             table *= record.weights[rows]
-        signals, state = table[: 1 + len(drives)], table[1 + len(drives) :]
-        parts.append(signals - regress(state, signals) @ state)
+        parts.append(_without(table[:shared], table[shared:]))
     table = np.hstack(parts)
+    if gaps:
+        table = _without(table[:-1], table[-1:])
     return Regression(table[0], table[1:])
+
+
+def _without(signals: Floats, explained: Floats) -> Floats:
+    return signals - regress(explained, signals) @ explained
 
 
 def offset(record: Record, a: Floats, drives: Sequence[Drive], corner: float) -> float:
@@ -134,6 +148,6 @@ def offset(record: Record, a: Floats, drives: Sequence[Drive], corner: float) ->
             mismatch -= lagged(signal[rows] - signal[rows.start], taps, delay)
             level -= taps.sum() * signal[rows.start]
         table = filtered(np.vstack([mismatch + level, openings(len(a) - 1, len(y))]), c, 0.0)
-        parts.append(table[:2] - regress(table[2:], table[:2]) @ table[2:])
+        parts.append(_without(table[:2], table[2:]))
     table = np.hstack(parts)
     return float(regress(table[1:], table[0])[0])

@@ -22,6 +22,7 @@ EXPLAINS = 0.25
 ROUNDS = 3
 # A zero or a free start can explain a step away. Then the gain's standard error is above this.
 GAIN_LOST = 0.1
+SHARES = np.array([0.03, 0.1, 0.2, 0.4])  # of the range of u, as guesses at friction
 POLE_SHAPES = ((1, 0), (2, 0), (1, 1), (2, 1), (2, 2))  # (order, integrators)
 
 
@@ -125,15 +126,19 @@ class Selection:
         return [replace(plant, monic=m, dead_time=d) for m, d in guesses if len(m) == order]
 
     def _frictions(self, plant: Plant) -> Iterator[list[Plant]]:
-        if plant.friction:
-            yield [replace(plant, friction=None)]
         u, push = self.problem.u, math.copysign(1.0, self.fit.numerator[0])
-        centres = [0.0, float(np.median(u))][: 1 + bool(plant.integrators)]
-        for law in Friction(opposes="speed"), Friction(opposes="input"):
-            if not plant.friction or plant.friction.opposes != law.opposes:
-                laws = []
-                for centre in centres:
-                    least, most = np.abs(u - centre).min(), np.abs(u - centre).max()
-                    sizes = least + (most - least) * np.array([0.03, 0.1, 0.2, 0.4])
-                    laws += [law._replace(size=size, centre=centre) for size in sizes.tolist()]
-                yield [replace(plant, friction=law, push=push) for law in laws]
+        total = plant.friction.coulomb + plant.friction.dead_band
+        sizes = [total] if total else np.quantile(np.abs(u), [0, 1]) @ [1 - SHARES, SHARES]
+        kinds = {
+            (): [Friction()],
+            ("coulomb",): [Friction(size) for size in sizes],
+            ("dead_band",): [Friction(0.0, size) for size in sizes],
+        }
+        if total:
+            kinds["coulomb", "dead_band"] = [Friction(total / 2, total / 2)]
+        if plant.integrators:  # A speed stops at u = 0, but an arm is held still by some other u.
+            centre = float(np.median(u))
+            kinds["coulomb", "centre"] = [Friction(size, 0.0, centre) for size in SHARES * np.ptp(u)]
+        for losses, laws in kinds.items():
+            if losses != plant.losses:
+                yield [replace(plant, friction=law, losses=losses, push=push) for law in laws]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,20 +18,23 @@ QUANTITIES = (
 
 
 class Friction(NamedTuple):
-    """Up to `size` of u, either side of `centre`, moves nothing."""
+    """What a driver's dead band takes from u, and then what Coulomb friction takes."""
 
-    size: float = 0.0
-    opposes: Literal["speed", "input"] = "speed"
-    """Coulomb friction opposes the speed, and a dead band the input."""
+    coulomb: float = 0.0
+    dead_band: float = 0.0
     centre: float = 0.0
+    """The drive that balances a steady load, such as an arm's weight."""
+
+    def driven(self, u: Any) -> Any:
+        return u - np.minimum(np.maximum(u, -self.dead_band), self.dead_band)
 
     def left_of(self, u: Any, momentum: Any) -> Any:
         """What is left of u. `momentum` is the drive that it would take to stop the plant.
 
-        At a standstill friction takes all of u that it can; in motion it takes its whole size.
+        At a standstill friction takes all that it can; in motion it takes its whole size.
         """
-        load = u - self.centre + (momentum if self.opposes == "speed" else 0.0)
-        return u - np.minimum(np.maximum(load, -self.size), self.size)
+        u = self.driven(u)
+        return u - np.minimum(np.maximum(u - self.centre + momentum, -self.coulomb), self.coulomb)
 
 
 def sampled(monic: Sequence[float], dead_time: float) -> tuple[Array, Array, int]:
@@ -78,11 +81,12 @@ class ProcessModel(LinearModel):
         if not len(top) < len(bottom) <= 3:
             raise ValueError("the denominator's degree must be 1 or 2, and above the numerator's")
         self.friction_law = friction if isinstance(friction, Friction) else Friction(friction)
-        self.dead_time, self.friction = float(dead_time), float(self.friction_law.size)
-        if not (0 <= self.dead_time < MAX_LAG and 0 <= self.friction < math.inf):
+        parts = self.friction_law.coulomb, self.friction_law.dead_band
+        self.dead_time, self.friction = float(dead_time), float(sum(parts))
+        if not (0 <= self.dead_time < MAX_LAG and 0 <= min(parts) <= self.friction < math.inf):
             raise ValueError(f"dead_time must be 0 to {MAX_LAG}, and friction 0 or more")
-        if self.friction_law.opposes not in ("speed", "input") or direction not in (-1, 0, 1):
-            raise ValueError('friction opposes "speed" or "input", and direction is -1, 0 or 1')
+        if direction not in (-1, 0, 1):
+            raise ValueError("direction must be -1, 0 or 1")
         self.numerator = (0.0, *top.tolist())[-2:]
         self.denominator = (0.0, *bottom.tolist())[-3:]
         self.integrators = len(bottom) - len(np.trim_zeros(bottom, "b"))
@@ -186,19 +190,19 @@ class ProcessModel(LinearModel):
 
     def _free_run(self, record: Record) -> Array:
         law = self.friction_law
-        if not law.size or law.opposes == "input":
-            return super()._free_run(Record(law.left_of(record.u, 0.0), record.y))
+        if not law.coulomb:
+            return super()._free_run(Record(law.driven(record.u), record.y))
         (a1, a2), (b1, b2, b3) = [*self.a.tolist(), 0.0][:2], [*self.b.tolist(), 0.0, 0.0][:3]
         y, v = record.y[:, 0].tolist(), [0.0, 0.0]
         inertia, rate, before = float(self._inertia()), bool(self.integrators), y[0]
-        for t, u in enumerate(record.u[:, 0].tolist()):
+        for t, u in enumerate(law.driven(record.u[:, 0]).tolist()):
             if t >= self.max_lag:
                 k = t + 2 - self.delays[0]
                 y[t] = b1 * v[k] + b2 * v[k - 1] + b3 * v[k - 2] - a1 * y[t - 1] - a2 * y[t - 2]
                 y[t] += self.offset
             # Friction.left_of, on plain floats: numpy would make this loop ten times slower.
             load = u - law.centre + (y[t] - before * rate) * inertia
-            v.append(u - min(max(load, -law.size), law.size))
+            v.append(u - min(max(load, -law.coulomb), law.coulomb))
             before = y[t]
         return np.array(y[self.max_lag :])[:, None]
 

@@ -125,7 +125,7 @@ def _process(fields: dict[str, Any]) -> ProcessModel:
         _numbers(fields, "numerator"),
         _numbers(fields, "denominator"),
         _number(fields, "dead_time"),
-        Friction(_number(law, "size"), _field(law, "opposes", str), _number(law, "centre")),
+        Friction(*(_number(law, name) for name in Friction._fields)),
         _number(fields, "offset"),
         _field(fields, "direction", int),
     )
