@@ -22,7 +22,7 @@ _HOMES = (
     " NARX:models.narx PRBS:control.prbs PID:control.pid SelfTuningPID:control.self_tuning"
     " SlowPWM:control.slow_pwm run_loop:runtime.loop Ticker:runtime.loop"
     " run_loop_async:runtime.async_loop Telemetry:runtime.telemetry"
-    " NATIVE:_backend NATIVE_REASON:_backend "
+    " NATIVE:runtime.backend NATIVE_REASON:runtime.backend "
 )
 
 

@@ -7,7 +7,6 @@ if TYPE_CHECKING:
     from uloopid.kernels.types import Floats, Ints
 
 NATIVE = False
-NATIVE_REASON: "str | None" = "no compiled kernels were flashed"
 
 
 def kernels(family: str) -> "Any":

@@ -45,3 +45,16 @@ def triangle(rows: int, columns: int) -> "Triangle":
         for j in range(min(i + 1, columns)):
             row[j] = None
     return upper
+
+
+def reading(sample: "Any") -> float:
+    """As `float(sample)`, with NaN for None."""
+    return float("nan" if sample is None else sample)
+
+
+def shortcut(owner: "Any", method: "Any", entry: "Any", *bound: "Any") -> None:
+    """Where compiled, let `owner.update` skip its Python `method`, which costs more than a kernel.
+
+    The method must be `entry(*records, *arguments) or owner._refuse(*arguments)`. `bound` holds
+    the records, and then perhaps a default for the last argument.
+    """

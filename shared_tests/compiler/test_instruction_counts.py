@@ -6,7 +6,7 @@
 import pytest
 
 import uloopid
-from loopid_tools.golden import scenarios
+from loopid_dev.golden import scenarios
 from support.emulator import built, compiled_for
 
 CORES = ("armv7emsp", "armv6m", "armv7m", "rv32imc")

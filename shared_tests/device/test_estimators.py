@@ -5,7 +5,7 @@ from array import array
 import numpy as np
 import pytest
 
-from loopid_tools.golden.scenarios import regression
+from loopid_dev.golden.scenarios import regression
 from loopid_tools.single_precision import single_precision
 from uloopid import NLMS, RLS, FixedMemoryLS
 from uloopid.kernels.layout import COUNT, REJECTED

@@ -5,8 +5,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import loopid
-from loopid_tools.golden import scenarios
-from loopid_tools.golden.scenarios import Record, lagged
+from loopid_dev.golden import scenarios
+from loopid_dev.golden.scenarios import Record, lagged
 from support.long_run import long_run
 
 

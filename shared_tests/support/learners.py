@@ -1,6 +1,6 @@
 """One of each estimator and model, with rows to feed it, as source that MicroPython can run too."""
 
-from loopid_tools.golden import scenarios
+from loopid_dev.golden import scenarios
 
 
 def _rows(record):

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import uloopid
 from loopid_tools import programs
 from loopid_tools.build_cache import Files, cached
+from loopid_tools.compiler.lowering import lowered, native_name
 from loopid_tools.compiler.slimming import slimmed_sources
 from loopid_tools.compiler.source import Module, Package
 from loopid_tools.compiler.targets import TARGETS
@@ -19,9 +20,8 @@ DEVICE = Path(uloopid.__file__).parent
 KERNELS = DEVICE / "kernels"
 HOST_ONLY = KERNELS / "types.py"
 COMPILER = Path(__file__).with_name("compiler")
-PROBE = COMPILER / "support" / "probe.py"
-NATIVE_BACKEND = Path(__file__).with_name("on_board") / "native_backend.py"
-NATIVE_CHECK = NATIVE_BACKEND.with_name("native_check.py")
+BACKEND = DEVICE / "runtime" / "backend.py"
+ON_BOARD = Path(__file__).with_name("on_board")
 
 
 def build_package(arch: str | None, reason: str | None = None) -> Files:
@@ -30,7 +30,8 @@ def build_package(arch: str | None, reason: str | None = None) -> Files:
     A build without them gives `reason` as its `uloopid.NATIVE_REASON`.
     """
     if arch in TARGETS:
-        return _bytecode_modules(native=True) | _native_modules(arch)
+        files = {f"{name.replace('.', '/')}.mpy": f for name, f in native_modules(arch).items()}
+        return _bytecode_modules(native=True) | files
     if arch and not reason:
         reason = f"there are no compiled kernels for {arch}"
     return _bytecode_modules(native=False, reason=reason)
@@ -54,48 +55,53 @@ def _mpy_cross(source: str, name: str, *options: str) -> bytes:
     return done.stdout
 
 
-def families() -> dict[str, Module]:
-    """The modules that become native ones, by the names that `_backend.kernels` takes."""
-    modules = map(Package(DEVICE).module, [*sorted(KERNELS.glob("*.py")), PROBE])
-    return {module.path.stem: module for module in modules if module.exports()}
+def families() -> list[Module]:
+    """The modules with entries. Each becomes one native module."""
+    return [module for module in Package(DEVICE).modules() if module.exports()]
+
+
+def lowered_sources(native: bool, reason: str | None = None) -> dict[str, str]:
+    """Each module's text as a board gets it, by the module's name."""
+    package = Package(DEVICE)
+    texts = {module.path: text for module, text in lowered(package, native).items()}
+    del texts[HOST_ONLY]
+    if native or reason:
+        texts[BACKEND] = f"NATIVE = {native}\nNATIVE_REASON = {reason!a}\n"
+    if native:
+        texts[DEVICE / "_backend.py"] = (ON_BOARD / "native_backend.py").read_text(encoding="utf-8")
+        texts[DEVICE / "_records.py"] = (ON_BOARD / "records.py").read_text(encoding="utf-8")
+    modules = [Module(package, path, text) for path, text in texts.items()]
+    slimmed = slimmed_sources(modules)
+    return {module.name: slimmed[module.path] for module in modules}
+
+
+def native_modules(arch: str) -> Files:
+    """The native .mpy files that `lowered_sources` import, by the module's name."""
+
+    def make() -> Files:
+        from loopid_tools.compiler.native_module import compile_family, compile_words  # loads LLVM
+
+        target = TARGETS[arch]
+        files = {native_name(family): compile_family(family, target) for family in families()}
+        return files | {"uloopid.native_words": compile_words(target)}
+
+    return cached(arch, version("llvmlite"), _inputs(), make)
 
 
 def _bytecode_modules(native: bool, reason: str | None = None) -> Files:
-    paths = sorted(set(DEVICE.rglob("*.py")) - {HOST_ONLY})
-
     def make() -> Files:
-        package = Package(DEVICE)
-        sources = slimmed_sources([package.module(path) for path in [*paths, NATIVE_BACKEND]])
-        if native:
-            sources[DEVICE / "_backend.py"] += sources[NATIVE_BACKEND]
-        elif reason:
-            sources[DEVICE / "_backend.py"] += f"NATIVE_REASON = {reason!a}\n"
         files = {}
-        for path in paths:
-            stem = path.relative_to(DEVICE.parent).with_suffix("").as_posix()
+        for name, text in lowered_sources(native, reason).items():
+            stem = name.replace(".", "/")
+            stem += "/__init__" * (DEVICE.parent / stem).is_dir()
             # Tracebacks name the module, not its file: the board already holds that string.
-            name = stem.removesuffix("/__init__").replace("/", ".")
-            files[f"{stem}.mpy"] = bytecode(sources[path], name)
-        if native:
-            check = NATIVE_CHECK.read_text(encoding="utf-8")
-            files["uloopid/_native_check.mpy"] = bytecode(check, "uloopid._native_check")
+            files[f"{stem}.mpy"] = bytecode(text, name)
         return files
 
-    inputs = [*paths, NATIVE_BACKEND, NATIVE_CHECK, *_builder()]
-    return cached("bytecode" if native else "lists", (reason, programs.mpy_cross()), inputs, make)
+    settings = (reason, programs.mpy_cross())
+    return cached("bytecode" if native else "lists", settings, _inputs(), make)
 
 
-def _native_modules(arch: str) -> Files:
-    def make() -> Files:
-        from loopid_tools.compiler.native_module import compile_family  # loads LLVM
-
-        return {
-            f"uloopid/native_{name}.mpy": compile_family(family, TARGETS[arch])
-            for name, family in families().items()
-        }
-
-    return cached(arch, version("llvmlite"), [*KERNELS.glob("*.py"), *_builder()], make)
-
-
-def _builder() -> list[Path]:
-    return [Path(__file__), *COMPILER.rglob("*.py")]
+def _inputs() -> list[Path]:
+    on_board = [ON_BOARD / "native_backend.py", ON_BOARD / "records.py"]
+    return [Path(__file__), *COMPILER.rglob("*.py"), *DEVICE.rglob("*.py"), *on_board]

@@ -1,23 +1,70 @@
 """The device package under CPython in true float32, as most boards compute."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 
+import uloopid
+from loopid_tools.compiler.following import records_of
+from loopid_tools.compiler.layout import TABLES, Kind, Record
+from loopid_tools.compiler.source import Package
 from uloopid import _backend
+
+
+class Singles(list[Any]):
+    """A vector that rounds what is stored in it."""
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        list.__setitem__(self, index, value if type(value) is np.float32 else np.float32(value))
 
 
 @contextmanager
 def single_precision() -> Iterator[None]:
-    """Give objects built inside float32 state.
+    """Give records built inside float32 fields.
 
-    Kernels compute only on what they load from their state, and numpy rounds a Python float to
-    float32 where the two meet, so no double slips in.
+    Kernels compute on what they load from their state, and numpy rounds a Python float to float32
+    where the two meet. Only arithmetic between `float(an_int)` and literals stays in double.
     """
-    with (
-        patch.object(_backend, "floats", lambda size: np.zeros(size, np.float32)),
-        np.errstate(all="ignore"),
-    ):
+    with ExitStack() as stack:
+        for kind, init in _rounding_constructors().items():
+            stack.enter_context(patch.object(kind, "__init__", init))
+        stack.enter_context(patch.object(_backend, "floats", lambda n: np.zeros(n, np.float32)))
+        stack.enter_context(np.errstate(all="ignore"))
         yield
+
+
+@cache
+def _rounding_constructors() -> dict[type, Callable[..., None]]:
+    records = records_of(Package(Path(uloopid.__file__).parent).modules()).values()
+    kinds = [getattr(import_module(each.source.module.name), each.value) for each in records]
+    return {kind: _constructor(kind, record) for kind, record in zip(kinds, records, strict=True)}
+
+
+def _constructor(kind: Any, record: Record) -> Callable[..., None]:
+    floats = {name for name, field in record.fields.items() if field.kind is Kind.FLOAT}
+
+    def store(self: object, name: str, value: Any) -> None:
+        rounds = name in floats and type(value) is not np.float32
+        self.__dict__[name] = np.float32(value) if rounds else value
+
+    def singles(values: list[Any]) -> Singles:
+        return Singles(None if value is None else np.float32(value) for value in values)
+
+    original, rounding = kind.__init__, type(kind.__name__, (kind,), {"__setattr__": store})
+
+    def init(self: Any, *arguments: Any, **keywords: Any) -> None:
+        self.__class__ = rounding
+        original(self, *arguments, **keywords)
+        for name, field in record.fields.items():
+            value = getattr(self, name)
+            if field.kind in TABLES:
+                value = [singles(row) for row in value]
+            setattr(self, name, singles(value) if field.kind is Kind.VECTOR else value)
+
+    return init

@@ -1,27 +1,35 @@
-"""The native modules that `loopid build` writes, run under Unicorn with a stand-in firmware.
+"""The native modules that `loopid build` writes, run on an emulated core with a stand-in firmware.
 
     with compiled_for("armv6m") as machine:
-        est = uloopid.RLS(4)  # the device's own classes, on that architecture's machine code
+        est = uloopid.RLS(4)
+        est.update(x, y)  # the device's own classes, on that architecture's machine code
 
-Any access outside an array, a clobbered register or a deep stack raises `Fault`.
+Records stay the source's objects: each call packs them, and unpacks them afterwards. Any access
+outside an array, a clobbered register or a deep stack raises `Fault`.
 """
 
+import sys
 from array import array
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
+from importlib import import_module
 from unittest.mock import patch
 
-from loopid_tools.build import build_package
+from loopid_tools.build import build_package, families, native_modules
+from loopid_tools.compiler.kinds import signature
+from loopid_tools.compiler.layout import Record
+from loopid_tools.compiler.lowering import native_name
 from loopid_tools.compiler.native_module import compile_family
 from loopid_tools.compiler.source import Package
 from loopid_tools.compiler.targets import TARGETS
 from support.emulator.cores import Fault
 from support.emulator.machine import Machine
-from uloopid import _backend
+from support.emulator.mirror import Mirror
+from uloopid import _backend, kernel
 
-__all__ = ["Fault", "Machine", "built", "compile_source", "compiled_for"]
+__all__ = ["Fault", "Machine", "built", "compile_source", "compiled_for", "entries_of"]
 
-built = cache(build_package)
+built, machine_code, families = cache(build_package), cache(native_modules), cache(families)
 
 
 def compile_source(source, folder, arch):
@@ -31,22 +39,91 @@ def compile_source(source, folder, arch):
     return compile_family(Package(folder).module(path), TARGETS[arch])
 
 
-def _shortcut(learner, method, arguments):
+class Entry:
+    """Called as the source's function is."""
+
+    def __init__(self, function, load):
+        self._name, self._load = function.node.name, load
+        self._kinds = list(signature(function).parameters.values())
+        self._mirrors = {}  # by id; each keeps its record alive
+
+    def __call__(self, *arguments):
+        with self._packed(arguments) as packed:
+            return getattr(self._load(), self._name)(*packed)
+
+    def shortcut(self, owner, method, *bound):
+        def update(*arguments, **keywords):
+            if keywords or len(arguments) > len(self._kinds):
+                return method(owner, *arguments, **keywords)
+            refused = []
+            with self._packed(bound) as packed:
+                native = self._load()
+                plan = (native.update, None, lambda *given: refused.append(given), *packed)
+                result = native.update_shortcut(*arguments, plan=plan)
+            return owner._refuse(*refused[0]) if refused else result
+
+        if type(owner).update is method:
+            owner.update = update
+
+    @contextmanager
+    def _packed(self, arguments):
+        packed, mirrors = list(arguments), []
+        for index, (argument, kind) in enumerate(zip(arguments, self._kinds, strict=False)):
+            if isinstance(kind, Record):
+                if id(argument) not in self._mirrors:
+                    self._mirrors[id(argument)] = Mirror(argument, kind), argument
+                mirrors.append(self._mirrors[id(argument)][0])
+                packed[index] = mirrors[-1].pack()
+        try:
+            yield packed
+        finally:
+            for mirror in mirrors:
+                mirror.unpack()
+
+
+def entries_of(family, load):
+    """A family's entries by name. `load` returns its native module, from `Machine.load`."""
+    return {name: Entry(function, load) for name, function in family.exports().items()}
+
+
+def _old_shortcut(learner, method, arguments):
     if type(learner).update is method:
         family = learner._kernels
         plan = (family.update, learner.update, learner._refuse, *arguments)
-        learner.update = partial(family.shortcut, plan=plan)
+        learner.update = partial(family.update_shortcut, plan=plan)
 
 
 @contextmanager
 def compiled_for(arch):
     machine = Machine(arch)
-    with patch.multiple(
-        _backend,
-        kernels=cache(lambda family: machine.load(built(arch)[f"uloopid/native_{family}.mpy"])),
-        floats=lambda size: array("f", bytes(4 * size)),
-        shortcut=_shortcut,
-        ints=lambda size: array("i", bytes(4 * size)),
-    ):
+    load = cache(lambda name: machine.load(machine_code(arch)[name]))
+    swaps = {kernel.shortcut: lambda owner, method, entry, *a: entry.shortcut(owner, method, *a)}
+    for family in families():
+        if family.path.parent.name != "kernels":
+            source = import_module(family.name)
+            entries = entries_of(family, partial(load, native_name(family)))
+            swaps |= {getattr(source, name): entry for name, entry in entries.items()}
+    with ExitStack() as stack:
+        # A module that is first imported inside takes the stand-ins too, so look again at the end.
+        stack.callback(_swap, {new: old for old, new in swaps.items()})
+        _swap(swaps)
+        stack.enter_context(
+            patch.multiple(
+                _backend,
+                kernels=lambda family: load(f"uloopid.native_old_{family}"),
+                floats=lambda size: array("f", bytes(4 * size)),
+                shortcut=_old_shortcut,
+                ints=lambda size: array("i", bytes(4 * size)),
+            )
+        )
         yield machine
     machine.check_conventions()
+
+
+def _swap(swaps):
+    """Replace functions wherever the device package names them."""
+    by_id = {id(old): new for old, new in swaps.items()}
+    for name, module in list(sys.modules.items()):
+        if name.startswith("uloopid."):
+            names = vars(module)
+            names.update({key: by_id[id(each)] for key, each in names.items() if id(each) in by_id})

@@ -20,7 +20,10 @@ OBJECTS_SIZE = 0x10000
 STACK_LIMIT = 512  # native code makes no stack check of its own, and may run inside an interrupt
 PAINT = b"\xa5"
 NONE, FALSE, TRUE = 6, 14, 30
-TYPES = {name: 0x500 + 8 * i for i, name in enumerate(["array", "list", "tuple", "float", "other"])}
+TYPES = {
+    name: 0x500 + 8 * i
+    for i, name in enumerate(["array", "list", "tuple", "float", "other", "IndexError"])
+}
 LOAD = 4  # in place of a value, this makes a subscript read
 
 
@@ -170,8 +173,9 @@ class Machine:
         for values, memory in self._arrays.values():
             memoryview(values).cast("B")[:] = memory
 
-    def _raise(self, *_):
-        raise TypeError("refused by native code")
+    def _raise(self, error, *_):
+        kind = IndexError if error == TYPES["IndexError"] else TypeError
+        raise kind("refused by native code")
 
     def _unbox(self, typecode, address, index, item):
         assert (chr(typecode), index) == ("f", 0)

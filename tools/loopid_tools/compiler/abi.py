@@ -35,9 +35,14 @@ IMMEDIATE_BITS = 3
 FUNCTION_MODULE, FUNCTION_CHILDREN, FUNCTION_CODE = 1, 2, 3
 MODULE_OBJECTS = 3
 ARRAY_TYPECODE, ARRAY_LENGTH, ARRAY_ITEMS = 1, 2, 3  # the typecode is its word's low byte
+WRITABLE = 0x80  # in the typecode of a memoryview, which is otherwise laid out as an array
+SMALL_ZERO = 1  # the int 0; every small int has this bit set
 LIST_LENGTH, LIST_ITEMS = 2, 3
 TUPLE_LENGTH, TUPLE_ITEMS = 1, 2  # the items are in the tuple itself
 
 # Our code has no data of its own. Each function object holds this tuple in place of its children;
 # "bind" points to the start of the machine code, to keep it from the collector.
-CONTEXT = ("firmware", "array", "list", "tuple", "float", "len", "TypeError", "bind")
+CONTEXT = (
+    *("firmware", "array", "list", "tuple", "float", "len"),
+    *("memoryview", "TypeError", "IndexError", "bind"),
+)

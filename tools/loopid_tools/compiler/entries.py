@@ -6,8 +6,10 @@ from llvmlite import ir
 
 from loopid_tools.compiler import abi
 from loopid_tools.compiler.abi import Firmware
-from loopid_tools.compiler.kinds import I8, I32, STATE, Kind, Signature
-from loopid_tools.compiler.words import FLOAT_TYPECODE, Frame, Words, new_function
+from loopid_tools.compiler.kinds import I1, I8, I32, STATE, Signature
+from loopid_tools.compiler.layout import REACH, ROOT, Kind, Record
+from loopid_tools.compiler.places import PLACE
+from loopid_tools.compiler.words import FLOAT_TYPECODE, Frame, Home, Words, new_function
 
 BIND = "bind"
 TYPECODES = {Kind.FLOATS: FLOAT_TYPECODE, Kind.INTS: ord("i")}
@@ -45,32 +47,53 @@ class Entries:
             build.store(word, build.address(function, index))
         build.ret(function)
 
+    def as_integers(self) -> ir.Function:
+        """`as_integers(view)`: turns a memoryview of floats into one of the same words as ints."""
+        build = self._callable("as_integers")
+        function, n_args, _, args = build.function.args
+        context = build.field(function, abi.FUNCTION_CHILDREN)
+        with build.if_then(build.equal(n_args, 1)):
+            view = build.field(args, 0)
+            with build.if_array(context, view, I8(abi.WRITABLE | FLOAT_TYPECODE), "memoryview"):
+                build.store(I8(abi.WRITABLE | ord("i")), build.typecode(view))
+                build.ret(view)
+        build.refuse(context)
+        return build.function
+
     def kernel(self, kernel: ir.Function, signature: Signature) -> ir.Function:
         """Checks and converts the arguments, calls the kernel, and converts its result."""
         build = self._callable(f"entry.{kernel.name}")
         function, n_args, n_kw, args = build.function.args
         kinds = list(signature.parameters.values())
-        frame = build.alloca(self.word, Frame.STATE + 2 * sum(kind in STATE for kind in kinds) + 1)
+        records = [i for i, kind in enumerate(kinds) if isinstance(kind, Record) or kind in STATE]
+        end = Frame.HOMES + len(Home) * len(records)
+        frame = build.alloca(self.word, end + 1)
         context = build.field(function, abi.FUNCTION_CHILDREN)
         fits = build.and_(build.equal(n_args, len(kinds)), build.equal(n_kw, 0))
         with build.if_then(build.not_(fits)):
             build.refuse(context)
         objects = [build.field(args, index) for index in range(len(kinds))]
-        arguments, frame_words = list(objects), [context]
+        arguments = list(objects)
         # Ints come first: converting one can run the user's code, which could move an array.
         for index, kind in enumerate(kinds):
             if kind in (Kind.INT, Kind.BOOL):
                 code = abi.NATIVE_INT if kind is Kind.INT else abi.NATIVE_BOOL
                 whole = build.firmware(context, Firmware.NATIVE_FROM_OBJ, objects[index], code)
                 arguments[index] = build.trunc(whole, kernel.args[index].type)
-        for index, kind in enumerate(kinds):
-            if kind in STATE:
+        for count, index in enumerate(records):
+            home, kind = build.address(frame, Frame.HOMES + len(Home) * count), kinds[index]
+            if not isinstance(kind, Record):
                 items = build.call(self._items, [context, objects[index], I8(TYPECODES[kind])])
                 arguments[index] = build.inttoptr(items, kernel.args[index].type)
-                frame_words += [objects[index], items]
+                build.store(objects[index], build.address(home, Home.ARRAY))
+                build.store(items, build.address(home, Home.ITEMS))
+                continue
+            size = self.word(len(kind.letters))
+            arguments[index] = build.call(self._open, [context, objects[index], size, home])
+            arguments.append(home)
         if signature.needs_frame:
-            for index, word in enumerate([*frame_words, self.word(0)]):
-                build.store(word, build.address(frame, index))
+            build.store(context, build.address(frame, Frame.CONTEXT))
+            build.store(self.word(0), build.address(frame, end))
             arguments.append(frame)
         result = build.call(kernel, arguments)
         if signature.result is Kind.INT:
@@ -92,7 +115,7 @@ class Entries:
         build = self._callable(f"shortcut.{entry.name}")
         function, n_args, n_kw, args = build.function.args
         total = len(signature.parameters)
-        state = sum(kind in STATE for kind in signature.parameters.values())
+        state = sum(isinstance(k, Record) or k in STATE for k in signature.parameters.values())
         given = total - state
         joined = build.alloca(self.word, total)
         plan = build.field(function, abi.FUNCTION_CHILDREN)
@@ -131,4 +154,53 @@ class Entries:
         with build.if_array(context, array, typecode):
             build.ret(build.field(array, abi.ARRAY_ITEMS))
         build.refuse(context)
+        return function
+
+    @cached_property
+    def _open(self) -> ir.Function:
+        """(context, record, size, home) -> its first field, with `home` filled in.
+
+        A record is the tuple (floats, ints, its offset from the root, its class's number).
+        TypeError unless its `size` words and the reach fit the array.
+        """
+        word = self.word
+        parameters = [word, word, word, word.as_pointer()]
+        build = Words(new_function(self.module, "entry.open", PLACE, parameters), word)
+        context, record, size, home = build.function.args
+        first = build.alloca(word)
+        with (
+            build.if_then(build.is_pointer(record)),
+            build.if_then(build.is_a(context, record, "tuple")),
+            build.if_within(I32(2), record, abi.TUPLE_LENGTH),
+        ):
+            array, at = (build.field(record, abi.TUPLE_ITEMS + index) for index in (0, 2))
+            with build.if_then(build.trunc(at, I1)), build.if_array(context, array, FLOAT_TYPECODE):
+                # A small int runs none of the user's code. The usual one is told without a call.
+                build.store(word(ROOT), first)
+                with build.if_then(build.not_(build.equal(at, abi.SMALL_ZERO))):
+                    offset = build.firmware(context, Firmware.NATIVE_FROM_OBJ, at, abi.NATIVE_INT)
+                    build.store(build.add(offset, word(ROOT)), first)
+                start = build.load(first)
+                length, items = (build.field(array, i) for i in (abi.ARRAY_LENGTH, abi.ARRAY_ITEMS))
+                with (
+                    build.if_within(start, array, abi.ARRAY_LENGTH),
+                    build.if_then(build.icmp_unsigned("<=", size, build.sub(length, start))),
+                ):
+                    reach = build.as_word(build.load(build.address(items, REACH, I32)))
+                    with build.if_within(reach, array, abi.ARRAY_LENGTH):
+                        starts = build.add(build.sub(length, reach), word(1))
+                        for index, value in enumerate([array, items, starts, reach, context]):
+                            build.store(value, build.address(home, index))
+                        build.ret(build.address(items, start, I32))
+        build.refuse(context)
+        return build.function
+
+    @cached_property
+    def trap(self) -> ir.Function:
+        """(home): raises IndexError, for a kernel that was about to leave its array."""
+        function = new_function(self.module, "trap", ir.VoidType(), [self.word.as_pointer()])
+        for attribute in ("noinline", "noreturn", "cold"):
+            function.attributes.add(attribute)
+        build = Words(function, self.word)
+        build.refuse(build.field(function.args[0], Home.CONTEXT), "IndexError")
         return function

@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING
 
 from llvmlite import ir
 
+from loopid_tools.compiler import layout
 from loopid_tools.compiler.arithmetic import HardwareFloats, Integers, SoftwareFloats
-from loopid_tools.compiler.kinds import I1, I32, NUMBERS, SEQUENCES, Kind, Value, signature
+from loopid_tools.compiler.kinds import I1, I32, SEQUENCES, Value, signature
+from loopid_tools.compiler.layout import NUMBERS, TABLES, VECTORS, Kind, Record, Type, is_state
+from loopid_tools.compiler.places import Places, Slot
 from loopid_tools.compiler.source import Function, Number, bound_names
+from loopid_tools.compiler.words import Words
 
 if TYPE_CHECKING:
     from loopid_tools.compiler.program import Program
@@ -36,12 +40,14 @@ ELEMENTS = {Kind.FLOATS: Kind.FLOAT, Kind.INTS: Kind.INT}
 class Expressions:
     """Translates the expressions of one function, whose variables it holds."""
 
-    def __init__(self, program: "Program", function: Function, llvm: ir.Function) -> None:
+    def __init__(
+        self, program: "Program", function: Function, llvm: ir.Function, homes: tuple[int, ...]
+    ) -> None:
         self.program = program
         self.module = function.module
         self.refusal = function.module.refusal
         self.signature = signature(function)
-        self.builder = ir.IRBuilder(llvm.append_basic_block())
+        self.builder = Words(llvm, program.word)
         self.integers = Integers(self.builder, program.support, program.target)
         self.floats = (
             HardwareFloats(self.builder, program.support, program.target)
@@ -49,9 +55,16 @@ class Expressions:
             else SoftwareFloats(self.builder, program.support)
         )
         self.frame = llvm.args[-1] if self.signature.needs_frame else None
+        self.homes = homes
+        bounds = llvm.args[len(self.signature.parameters) :][: len(set(homes))]
+        for home in bounds:
+            home.add_attribute("noalias")
+        self.places = Places(self.builder, bounds, self.floats.type, lambda: program.entries.trap)
         assigned = (name for node in function.node.body for name in bound_names(node))
         self.local_names = frozenset((*self.signature.parameters, *assigned))
         self.variables: dict[str, Value] = {}  # each holds the address of a stack slot
+        self.assigned: set[str] = set()  # the variables that every path to here has set
+        self.checked: set[tuple[str, int]] = set()  # indices known to be within a home's reach
 
     def value(self, node: ast.expr) -> Value:
         constant = self.module.constant(node, self.local_names)
@@ -60,12 +73,14 @@ class Expressions:
         match node:
             case ast.Name(name) if name in self.variables:
                 slot = self.variables[name]
-                return Value(slot.kind, self.builder.load(slot.llvm))
+                if is_state(slot.kind) and name not in self.assigned:
+                    raise self.refusal(node, f"{name} is not assigned on every path to here")
+                return Value(slot.kind, self.builder.load(slot.llvm), slot.home)
             case ast.Name(name):
                 raise self.refusal(node, f"{name} is neither assigned above nor a constant")
-            case ast.Subscript():
-                address = self.element(node)
-                return Value(address.kind, self.builder.load(address.llvm))
+            case ast.Subscript() | ast.Attribute():
+                part = self.part(node)
+                return part.load() if isinstance(part, Slot) else part
             case ast.BinOp(left, op, right):
                 return self.binary(op, self.number(left), self.number(right), node)
             case ast.UnaryOp(ast.Not(), operand):
@@ -99,16 +114,23 @@ class Expressions:
             raise self.refusal(node, f"`{ast.unparse(node)}` is {value.kind.value}, not a number")
         return value
 
-    def typed(self, node: ast.expr, kind: Kind) -> ir.Value:
+    def typed(self, node: ast.expr, kind: Type) -> ir.Value:
         return self.expect(self.value(node), kind, node)
 
-    def expect(self, value: Value, kind: Kind, node: ast.AST) -> ir.Value:
+    def expect(self, value: Value, kind: Type, node: ast.AST) -> ir.Value:
         """An int does not pass as a float, since in Python it would go on acting as an int."""
         if value.kind is kind or (value.kind, kind) == (Kind.BOOL, Kind.INT):
             return self._widened(value, kind)
         if {value.kind, kind} in ({Kind.SIGNAL, Kind.SAMPLE}, {Kind.SIGNAL, Kind.SAMPLES}):
             return value.llvm
         raise self.refusal(node, f"expected {kind.value}, found {value.kind.value}")
+
+    def like(self, model: Value, value: Value, node: ast.AST) -> ir.Value:
+        """`value`, where it can stand in for `model`."""
+        llvm = self.expect(value, model.kind, node)
+        if value.home != model.home:
+            raise self.refusal(node, "one name cannot stand for parts of two of an entry's records")
+        return llvm
 
     def condition(self, node: ast.expr) -> ir.Value:
         if isinstance(node, ast.BoolOp):
@@ -119,17 +141,31 @@ class Expressions:
         zero = self.literal(0.0 if value.kind is Kind.FLOAT else 0, node)
         return self._compare("!=", value, zero)
 
-    def element(self, node: ast.Subscript) -> Value:
-        """The address of an element of state, with the element's kind."""
-        array = self.value(node.value)
-        if array.kind not in ELEMENTS:
+    def part(self, node: ast.Attribute | ast.Subscript) -> Value | Slot:
+        """A field, a row or an element."""
+        if isinstance(node, ast.Attribute):
+            return self.places.field(*self._field(node))
+        whole = self.value(node.value)
+        if whole.kind not in (*VECTORS, *TABLES, *ELEMENTS):
             raise self.refusal(
-                node, f"{array.kind.value} has no element to use here; see `f[i] = float(x[j])`"
+                node, f"{whole.kind.value} has no element to use here; see `v[i] = float(x[j])`"
             )
         index = self.typed(node.slice, Kind.INT)
         if isinstance(index, ir.Constant) and index.constant < 0:
             raise self.refusal(node, "an index into state cannot be negative")
-        return Value(ELEMENTS[array.kind], self.builder.gep(array.llvm, [index], inbounds=True))
+        if whole.kind in ELEMENTS:
+            address = self.builder.gep(whole.llvm, [index], inbounds=True)
+            return Slot(self.places, ELEMENTS[whole.kind], address, "old")
+        if whole.kind in TABLES:
+            return self.places.row(whole, index)
+        is_checked = (ast.unparse(node.slice), whole.home) in self.checked
+        return self.places.element(whole, index, is_checked)
+
+    def _field(self, node: ast.Attribute) -> tuple[Value, layout.Field]:
+        owner = self.value(node.value)
+        if not isinstance(owner.kind, Record):
+            raise self.refusal(node, f"`{ast.unparse(node)}` is outside the kernel subset")
+        return owner, owner.kind.field(node, self.module)
 
     def binary(self, op: ast.operator, left: Value, right: Value, node: ast.AST) -> Value:
         operation = OPERATIONS.get(type(op))
@@ -143,7 +179,7 @@ class Expressions:
             kind, unit.binary(operation, self._widened(left, kind), self._widened(right, kind))
         )
 
-    def _widened(self, value: Value, kind: Kind) -> ir.Value:
+    def _widened(self, value: Value, kind: Type) -> ir.Value:
         if value.kind is kind:
             return value.llvm
         whole = self.builder.zext(value.llvm, I32)
@@ -212,8 +248,9 @@ class Expressions:
                     raise self.refusal(node, "a conditional expression needs values")
                 outcomes = [(first.llvm, self.builder.block)]
             with otherwise:
-                outcomes.append((self.typed(node.orelse, first.kind), self.builder.block))
-        return Value(first.kind, self._merged(outcomes))
+                second = self.like(first, self.value(node.orelse), node.orelse)
+                outcomes.append((second, self.builder.block))
+        return Value(first.kind, self._merged(outcomes), first.home)
 
     def _call(self, name: str, node: ast.Call) -> Value:
         callee = self.module.lookup(name)
@@ -225,19 +262,20 @@ class Expressions:
         kinds = list(wanted.parameters.values())
         if len(node.args) != len(kinds):
             raise self.refusal(node, f"{name} takes {len(kinds)} arguments, not {len(node.args)}")
-        arguments = [self.typed(*pair) for pair in zip(node.args, kinds, strict=True)]
+        values = [self.value(argument) for argument in node.args]
+        arguments = [self.expect(*each) for each in zip(values, kinds, node.args, strict=True)]
+        ours = [value.home for value in values if is_state(value.kind)]
+        passed = list(dict.fromkeys(ours))
+        arguments += [self.places.homes[home] for home in passed]
         if wanted.needs_frame:
             arguments.append(self.frame)
-        return Value(wanted.result, self.builder.call(self.program.function(callee), arguments))
+        llvm = self.program.function(callee, tuple(map(passed.index, ours)))
+        return Value(wanted.result, self.builder.call(llvm, arguments))
 
     def _builtin(self, name: str, arguments: list[ast.expr], node: ast.Call) -> Value:
         match name, arguments:
             case "len", [argument]:
-                sequence = self.value(argument)
-                if sequence.kind not in (*SEQUENCES, Kind.BUFFER):
-                    raise self.refusal(node, "len takes Samples, a Signal or a Buffer")
-                length = self.program.user_objects.length
-                return Value(Kind.INT, self.builder.call(length, [self.frame, sequence.llvm]))
+                return Value(Kind.INT, self._length(argument))
             case "abs", [argument]:
                 value = self.number(argument)
                 kind = _common_kind(value)
@@ -257,6 +295,18 @@ class Expressions:
                 others = [Value(best.kind, self.typed(arg, best.kind)) for arg in arguments[1:]]
                 return reduce(partial(self._better, "<" if name == "min" else ">"), others, best)
         raise self.refusal(node, f"`{ast.unparse(node)}` is outside the kernel subset")
+
+    def _length(self, node: ast.expr) -> ir.Value:
+        if isinstance(node, ast.Attribute):
+            owner, field = self._field(node)
+            if field.kind in VECTORS:
+                return self.places.shape(owner, field.offset + layout.LENGTH)
+        sequence = self.value(node)
+        if sequence.kind in TABLES:
+            return self.places.shape(sequence, layout.ROWS)
+        if sequence.kind not in (*SEQUENCES, Kind.BUFFER):
+            raise self.refusal(node, "len takes a user's sequence, a matrix, or a vector's field")
+        return self.builder.call(self.program.user_objects.length, [self.frame, sequence.llvm])
 
     def _better(self, relation: str, best: Value, other: Value) -> Value:
         """As Python's min and max, which keep the first of a tie and of a pair with a NaN."""

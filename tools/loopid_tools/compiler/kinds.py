@@ -1,32 +1,15 @@
-"""The types of the subset, and the signatures made of them."""
+"""The values that kernels compute with, and the signatures of their functions."""
 
 import ast
 from dataclasses import dataclass
-from enum import Enum
 
 from llvmlite import ir
 
-from loopid_tools.compiler.source import Function
+from loopid_tools.compiler.layout import NUMBERS, TABLES, VECTORS, Kind, Type, annotated, record
+from loopid_tools.compiler.source import Class, Function
 
 I1, I8, I32 = ir.IntType(1), ir.IntType(8), ir.IntType(32)
 
-
-class Kind(Enum):
-    """Each value is the annotation that asks for it."""
-
-    BOOL = "bool"
-    INT = "int"
-    FLOAT = "float"
-    FLOATS = "Floats"
-    INTS = "Ints"
-    SAMPLE = "Sample"
-    SAMPLES = "Samples"
-    SIGNAL = "Signal"
-    BUFFER = "Buffer"
-    NONE = "None"
-
-
-NUMBERS = (Kind.BOOL, Kind.INT, Kind.FLOAT)
 STATE = (Kind.FLOATS, Kind.INTS)
 USER_OBJECTS = (Kind.SAMPLE, Kind.SAMPLES, Kind.SIGNAL, Kind.BUFFER)
 SCALARS = (Kind.SAMPLE, Kind.SIGNAL)
@@ -35,13 +18,14 @@ SEQUENCES = (Kind.SAMPLES, Kind.SIGNAL)
 
 @dataclass(frozen=True)
 class Value:
-    kind: Kind
+    kind: Type
     llvm: ir.Value
+    home: int = 0  # for state: which of the function's packed arrays holds it
 
 
 @dataclass(frozen=True)
 class Signature:
-    parameters: dict[str, Kind]
+    parameters: dict[str, Type]
     result: Kind
 
     @property
@@ -55,18 +39,22 @@ def signature(function: Function) -> Signature:
     given = node.args
     if given.vararg or given.kwarg or given.kwonlyargs or given.posonlyargs or given.defaults:
         raise refusal(node, "a kernel takes plain parameters, without defaults")
-    if node.decorator_list:
-        raise refusal(node, "a kernel cannot be decorated")
+    if node.decorator_list and not function.is_entry:
+        raise refusal(node, "a kernel takes no decorator but @kernel")
 
     def kind(annotation: ast.expr | None, what: str, allowed: tuple[Kind, ...]) -> Kind:
-        text = ast.unparse(annotation).strip("'") if annotation else ""
-        names = [kind.value for kind in allowed]
-        if text not in names:
-            raise refusal(node, f"annotate {what} as one of {', '.join(names)}")
-        return Kind(text)
+        meaning = annotated(annotation, function.module)
+        if not (isinstance(meaning, Kind) and meaning in allowed):
+            raise refusal(node, f"annotate {what} as one of {', '.join(k.value for k in allowed)}")
+        return meaning
 
-    takes = NUMBERS + STATE + USER_OBJECTS
+    def parameter(arg: ast.arg) -> Type:
+        meaning = annotated(arg.annotation, function.module)
+        if isinstance(meaning, Class):
+            return record(meaning)
+        return kind(arg.annotation, arg.arg, NUMBERS + VECTORS + TABLES + STATE + USER_OBJECTS)
+
     return Signature(
-        {arg.arg: kind(arg.annotation, arg.arg, takes) for arg in given.args},
+        {arg.arg: parameter(arg) for arg in given.args},
         kind(node.returns, f"the result of {node.name}", (*NUMBERS, Kind.NONE)),
     )

@@ -1,5 +1,7 @@
 """The whole compiler: a family's source in, a native module out."""
 
+from llvmlite import ir
+
 from loopid_tools.compiler.entries import BIND
 from loopid_tools.compiler.kinds import signature
 from loopid_tools.compiler.machine_code import machine_code
@@ -8,23 +10,34 @@ from loopid_tools.compiler.program import Program
 from loopid_tools.compiler.source import Module
 from loopid_tools.compiler.targets import Target
 
-METHOD = "update"  # the kernel that `_backend.shortcut` can put in place of a method
+METHOD = "update"  # the entry that `shortcut` can put in place of a method
 
 
 def compile_family(family: Module, target: Target) -> bytes:
-    """An .mpy file that defines the functions in the family's `__all__`."""
+    """An .mpy file that defines the family's entries."""
     program = Program(target)
     exports = family.exports()
     entries = {name: program.export(function) for name, function in exports.items()}
     shortcuts = {}
     if METHOD in exports:
-        shortcuts["shortcut"] = program.entries.shortcut(
-            entries[METHOD], signature(exports[METHOD])
-        )
-    linked = machine_code(program.llvm, target)
+        shortcut = program.entries.shortcut(entries[METHOD], signature(exports[METHOD]))
+        shortcuts[f"{METHOD}_shortcut"] = shortcut
+    return _module(program, entries, shortcuts)
+
+
+def compile_words(target: Target) -> bytes:
+    """An .mpy file with `as_integers`, by which Python code reads a packed array's ints."""
+    program = Program(target)
+    return _module(program, {"as_integers": program.entries.as_integers()}, {})
+
+
+def _module(
+    program: Program, entries: dict[str, ir.Function], shortcuts: dict[str, ir.Function]
+) -> bytes:
+    linked = machine_code(program.llvm, program.target)
     assert linked.offsets[BIND] == 0, "the firmware enters new functions at the first byte"
     functions, numbers = (
         {name: linked.offsets[function.name] for name, function in group.items()}
         for group in (entries, shortcuts)
     )
-    return mpy_file(target, linked.code, functions, numbers)
+    return mpy_file(program.target, linked.code, functions, numbers)

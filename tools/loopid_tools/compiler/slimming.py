@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from loopid_tools.compiler.source import Function, Module, bound_names
+from loopid_tools.compiler.source import Class, Function, Module, bound_names
 
 Edit = tuple[ast.stmt | ast.expr | ast.arg, str]
 
@@ -64,7 +64,7 @@ def _inlined_constants(module: Module, unclear: set[str], kept: set[str]) -> lis
 
     def literal(name: str) -> str | None:
         value = module.lookup(name) if name.isupper() and name not in unclear else None
-        if value is None or isinstance(value, Function) or not math.isfinite(value):
+        if value is None or isinstance(value, Function | Class) or not math.isfinite(value):
             return None
         return None if isinstance(value, bool) and name != "TYPE_CHECKING" else f"({value!r})"
 
@@ -95,7 +95,7 @@ def _inlined_constants(module: Module, unclear: set[str], kept: set[str]) -> lis
 
 def _free_names(module: Module, keywords: set[str | None]) -> Iterator[Edit]:
     """Rename the parameters of functions that only this package calls, and only by position."""
-    is_private = module.path.stem.startswith("_") or module.path.parent.name != "uloopid"
+    is_private = module.path.stem.startswith("_") or module.path.parent.name == "kernels"
     for function in _internal_functions(module.tree, is_private):
         inside = [node for statement in function.body for node in ast.walk(statement)]
         binds_by_text = ast.JoinedStr | ast.Lambda | ast.FunctionDef | ast.ExceptHandler

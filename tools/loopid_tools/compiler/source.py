@@ -4,6 +4,7 @@ import ast
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,19 @@ class Function:
     module: "Module"
     node: ast.FunctionDef
 
+    @property
+    def is_entry(self) -> bool:
+        return [ast.unparse(each) for each in self.node.decorator_list] == ["kernel"]
+
+
+@dataclass(frozen=True)
+class Class:
+    module: "Module"
+    node: ast.ClassDef
+
+
+Meaning = Number | Function | Class | None
+
 
 class Package:
     """The modules of one package, each parsed once."""
@@ -51,6 +65,9 @@ class Package:
         if path not in self._modules:
             self._modules[path] = Module(self, path)
         return self._modules[path]
+
+    def modules(self) -> "list[Module]":
+        return [self.module(path) for path in sorted(self.folder.rglob("*.py"))]
 
     def imported_by(self, node: ast.ImportFrom, importer: Path) -> "Module | None":
         """The module that `from ... import` names, if it is in this package."""
@@ -66,17 +83,17 @@ class Package:
 
 
 class Module:
-    def __init__(self, package: Package, path: Path) -> None:
+    def __init__(self, package: Package, path: Path, text: str | None = None) -> None:
         self.package = package
         self.path = path
-        self.text = path.read_text(encoding="utf-8")
+        self.text = path.read_text(encoding="utf-8") if text is None else text
         try:
             self.tree = ast.parse(self.text)
         except SyntaxError as error:
             raise SubsetError(f"{path}:{error.lineno}: {error.msg}") from error
         self._definitions: dict[str, ast.stmt] = {}
         self._bindings: dict[str, int] = {}
-        self._meanings: dict[str, Number | Function | None] = {}
+        self._meanings: dict[str, Meaning] = {}
         for statement in self.tree.body:
             for name in bound_names(statement):
                 self._definitions[name] = statement
@@ -88,6 +105,12 @@ class Module:
             for name in node.names
         }
 
+    @property
+    def name(self) -> str:
+        """As `import` spells it."""
+        parts = self.path.relative_to(self.package.folder.parent).with_suffix("").parts
+        return ".".join(parts).removesuffix(".__init__")
+
     def refusal(self, node: ast.AST, reason: str) -> SubsetError:
         return SubsetError(f"{self.path}:{getattr(node, 'lineno', 1)}: {reason}")
 
@@ -95,10 +118,12 @@ class Module:
         return name in self._definitions
 
     def exports(self) -> dict[str, Function]:
-        """The functions named in `__all__`; a module that has any is a family."""
+        """The functions marked @kernel; a module that has any is a family."""
         statement = self._definitions.get("__all__")
-        if not isinstance(statement, ast.Assign):
-            return {}
+        is_old = self.path.parent.name == "kernels" or self.path.stem == "family"
+        if not (isinstance(statement, ast.Assign) and is_old):
+            nodes = (node for node in self.tree.body if isinstance(node, ast.FunctionDef))
+            return {n.name: f for n in nodes if (f := Function(self, n)).is_entry}
         functions = {}
         for name in ast.literal_eval(statement.value):
             meaning = self.lookup(name)
@@ -107,18 +132,32 @@ class Module:
             functions[name] = meaning
         return functions
 
-    def lookup(self, name: str) -> Number | Function | None:
-        """The constant or function that a name is bound to, once and for all; or else None."""
+    def lookup(self, name: str) -> Meaning:
+        """The constant, function or class that a name is bound to once and for all, or None."""
         if name not in self._meanings:
             self._meanings[name] = None  # what a circular definition finds
             if self._bindings.get(name) == 1 and name not in self._globals:
                 self._meanings[name] = self._meaning(name, self._definitions[name])
         return self._meanings[name]
 
-    def _meaning(self, name: str, statement: ast.stmt) -> Number | Function | None:
+    def imported(self, name: str) -> Meaning:
+        """As `lookup`, or what an import inside a function or a condition means by the name."""
+        meaning = self.lookup(name)
+        if meaning is None and name in self._imports:
+            return self._meaning(name, self._imports[name])
+        return meaning
+
+    @cached_property
+    def _imports(self) -> dict[str, ast.ImportFrom]:
+        nodes = (node for node in ast.walk(self.tree) if isinstance(node, ast.ImportFrom))
+        return {name: node for node in nodes for name in bound_names(node)}
+
+    def _meaning(self, name: str, statement: ast.stmt) -> Meaning:
         match statement:
             case ast.FunctionDef():
                 return Function(self, statement)
+            case ast.ClassDef():
+                return Class(self, statement)
             case ast.Assign([ast.Name()], value) | ast.AnnAssign(
                 ast.Name(), _, ast.expr() as value
             ):
@@ -138,7 +177,9 @@ class Module:
                 return literal
             case ast.Name(name) if name not in shadowed:
                 meaning = self.lookup(name)
-                return None if isinstance(meaning, Function) else meaning
+                return None if isinstance(meaning, Function | Class) else meaning
+            case ast.Call(ast.Name("float"), [ast.Constant("nan" | "inf" | "-inf" as text)], []):
+                return float(text)
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
                 operation, operands = OPERATORS[type(op)], [operand]
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:

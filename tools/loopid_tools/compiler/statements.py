@@ -6,7 +6,9 @@ from collections.abc import Callable
 from llvmlite import ir
 
 from loopid_tools.compiler.expressions import Expressions
-from loopid_tools.compiler.kinds import I32, SCALARS, SEQUENCES, Kind, Value
+from loopid_tools.compiler.kinds import I32, SCALARS, SEQUENCES, Value
+from loopid_tools.compiler.layout import Kind, Type, is_state
+from loopid_tools.compiler.places import Slot
 
 
 class Statements:
@@ -25,8 +27,10 @@ class Statements:
         build.branch(body)
         build.position_at_end(body)
         parameters = signature.parameters.items()
+        homes = iter(self.expressions.homes)
         for (name, kind), argument in zip(parameters, build.function.args, strict=False):
-            self._assign_variable(name, Value(kind, argument), node)
+            home = next(homes) if is_state(kind) else 0
+            self._assign_variable(name, Value(kind, argument, home), node)
         self._block(node.body)
         if signature.result is Kind.NONE:
             build.ret_void()
@@ -39,6 +43,13 @@ class Statements:
         for statement in statements:
             self._statement(statement)
 
+    def _branch(self, statements: list[ast.stmt]) -> set[str]:
+        """Translates what may not run, and returns the variables that are set at its end."""
+        before = self.expressions.assigned.copy()
+        self._block(statements)
+        after, self.expressions.assigned = self.expressions.assigned, before
+        return after
+
     def _statement(self, node: ast.stmt) -> None:
         expressions = self.expressions
         match node:
@@ -50,7 +61,7 @@ class Statements:
                 results = [expressions.value(source) for source in values]
                 for target, value in zip(targets, results, strict=True):
                     self._assign(target, value)
-            case ast.Assign([ast.Subscript() as target], source):
+            case ast.Assign([ast.Subscript() | ast.Attribute() as target], source):
                 self._assign(target, self._unboxed(source) or expressions.value(source))
             case ast.Assign(targets, source):
                 value = expressions.value(source)
@@ -58,22 +69,22 @@ class Statements:
                     self._assign(target, value)
             case ast.AnnAssign(target, _, ast.expr() as source):
                 self._assign(target, expressions.value(source))
-            case ast.AugAssign(ast.Subscript() as target, op, operand):
-                address = expressions.element(target)
-                old = Value(address.kind, self.builder.load(address.llvm))
-                new = expressions.binary(op, old, expressions.number(operand), node)
-                self.builder.store(expressions.expect(new, address.kind, node), address.llvm)
+            case ast.AugAssign(ast.Subscript() | ast.Attribute() as target, op, operand):
+                slot = self._number_in_state(target)
+                new = expressions.binary(op, slot.load(), expressions.number(operand), node)
+                slot.store(expressions.expect(new, slot.kind, node))
             case ast.AugAssign(target, op, operand):
                 old = expressions.number(target)
                 self._assign(target, expressions.binary(op, old, expressions.number(operand), node))
             case ast.If(test, body, orelse):
                 with self.builder.if_else(expressions.condition(test)) as (then, otherwise):
                     with then:
-                        self._block(body)
+                        first = self._branch(body)
                     with otherwise:
-                        self._block(orelse)
+                        second = self._branch(orelse)
+                expressions.assigned = first & second
             case ast.While(test, body, []):
-                self._loop(lambda: expressions.condition(test), lambda: self._block(body))
+                self._loop(lambda: expressions.condition(test), lambda: self._branch(body))
             case ast.For(ast.Name(name), ast.Call(ast.Name("range"), [_, *_] as bounds, []), _, []):
                 self._range_loop(name, bounds, node)
             case ast.Break() | ast.Continue() if self._loops:
@@ -92,19 +103,22 @@ class Statements:
         """
         expressions, build = self.expressions, self.builder
         match node:
-            case ast.Call(ast.Name("float"), [ast.Subscript(samples, index)], []) if (
-                self._kind_of(samples) in SEQUENCES
-            ):
+            case ast.Call(ast.Name("float" | "reading" as word), [argument], []):
+                none_is_nan = word == "reading"
+            case _:
+                return None
+        match argument:
+            case ast.Subscript(samples, index) if self._kind_of(samples) in SEQUENCES:
                 operands = [expressions.value(samples).llvm, expressions.typed(index, Kind.INT)]
-                bits = build.call(self.user.read, [expressions.frame, *operands])
-            case ast.Call(ast.Name("float"), [sample], []) if self._kind_of(sample) in SCALARS:
-                operands = [expressions.value(sample).llvm]
-                bits = build.call(self.user.unbox, [expressions.frame, *operands])
+                bits = build.call(self.user.read(none_is_nan), [expressions.frame, *operands])
+            case ast.Name() if self._kind_of(argument) in SCALARS:
+                operands = [expressions.value(argument).llvm]
+                bits = build.call(self.user.unbox(none_is_nan), [expressions.frame, *operands])
             case _:
                 return None
         return Value(Kind.FLOAT, build.bitcast(bits, expressions.floats.type))
 
-    def _kind_of(self, node: ast.expr) -> Kind | None:
+    def _kind_of(self, node: ast.expr) -> Type | None:
         variable = self.expressions.variables.get(node.id) if isinstance(node, ast.Name) else None
         return variable.kind if variable else None
 
@@ -112,25 +126,31 @@ class Statements:
         expressions, build = self.expressions, self.builder
         if isinstance(target, ast.Name):
             self._assign_variable(target.id, value, target)
-        elif not isinstance(target, ast.Subscript):
-            raise self.refusal(target, f"`{ast.unparse(target)}` cannot be assigned to")
-        elif self._kind_of(target.value) is Kind.BUFFER:
+        elif isinstance(target, ast.Subscript) and self._kind_of(target.value) is Kind.BUFFER:
             bits = build.bitcast(expressions.expect(value, Kind.FLOAT, target), I32)
             buffer = expressions.value(target.value).llvm
             index = expressions.typed(target.slice, Kind.INT)
             build.call(self.user.write, [expressions.frame, buffer, index, bits])
         else:
-            address = expressions.element(target)
-            build.store(expressions.expect(value, address.kind, target), address.llvm)
+            slot = self._number_in_state(target)
+            slot.store(expressions.expect(value, slot.kind, target))
+
+    def _number_in_state(self, target: ast.expr) -> Slot:
+        if isinstance(target, ast.Attribute | ast.Subscript):
+            slot = self.expressions.part(target)
+            if isinstance(slot, Slot):
+                return slot
+        raise self.refusal(target, f"`{ast.unparse(target)}` cannot be assigned to")
 
     def _assign_variable(self, name: str, value: Value, node: ast.AST) -> None:
         variables = self.expressions.variables
         if value.kind is Kind.NONE:
             raise self.refusal(node, f"there is no value to assign to {name}")
         if name not in variables:
-            variables[name] = Value(value.kind, self._slot(value.llvm.type))
+            variables[name] = Value(value.kind, self._slot(value.llvm.type), value.home)
         slot = variables[name]
-        self.builder.store(self.expressions.expect(value, slot.kind, node), slot.llvm)
+        self.builder.store(self.expressions.like(slot, value, node), slot.llvm)
+        self.expressions.assigned.add(name)
 
     def _slot(self, llvm_type: ir.Type) -> ir.Value:
         with self.builder.goto_entry_block():
@@ -158,7 +178,7 @@ class Statements:
 
         def body() -> None:
             self._assign_variable(name, Value(Kind.INT, build.load(counter)), node)
-            self._block(node.body)
+            self._branch(node.body)
 
         def advance() -> None:
             build.store(build.add(build.load(counter), step, flags=["nsw"]), counter)
@@ -168,7 +188,7 @@ class Statements:
     def _loop(
         self,
         test: Callable[[], ir.Value],
-        body: Callable[[], None],
+        body: Callable[[], object],
         advance: Callable[[], None] = lambda: None,
     ) -> None:
         build = self.builder
@@ -201,6 +221,7 @@ class Statements:
         self._start_dead_code()
 
     def _start_dead_code(self) -> None:
+        self.expressions.assigned = set(self.expressions.local_names)
         self.builder.position_at_end(self.builder.append_basic_block())
 
 

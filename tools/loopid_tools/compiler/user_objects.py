@@ -4,14 +4,16 @@ The firmware turns objects into floats and back, always through memory, so neith
 calling convention nor its way of boxing floats matters here.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from llvmlite import ir
 
 from loopid_tools.compiler import abi
 from loopid_tools.compiler.abi import Firmware
 from loopid_tools.compiler.kinds import I32
-from loopid_tools.compiler.words import FLOAT_TYPECODE, Frame, Words, new_function
+from loopid_tools.compiler.words import FLOAT_TYPECODE, Frame, Home, Words, new_function
+
+NAN_BITS = 0x7FC00000
 
 
 class UserObjects:
@@ -21,6 +23,7 @@ class UserObjects:
         self.module = module
         self.word = word
         self._frame = word.as_pointer()
+        self.unbox, self.read = cache(self._unbox), cache(self._read)
 
     def _helper(self, name: str, result: ir.Type, *parameters: ir.Type) -> Words:
         function = new_function(self.module, f"user.{name}", result, list(parameters))
@@ -33,27 +36,31 @@ class UserObjects:
         build = self._helper("check_state", ir.VoidType(), self._frame)
         (frame,) = build.function.args
         cursor = build.alloca(self._frame)
-        build.store(build.address(frame, Frame.STATE), cursor)
+        build.store(build.address(frame, Frame.HOMES), cursor)
         loop = build.append_basic_block()
         build.branch(loop)
         build.position_at_end(loop)
-        pair = build.load(cursor)
-        array = build.field(pair, 0)
+        home = build.load(cursor)
+        array = build.field(home, Home.ARRAY)
         with build.if_then(build.equal(array, 0)):
             build.ret_void()
-        with build.if_then(build.equal(build.field(array, abi.ARRAY_ITEMS), build.field(pair, 1))):
-            build.store(build.address(pair, 2), cursor)
+        items = build.field(array, abi.ARRAY_ITEMS)
+        with build.if_then(build.equal(items, build.field(home, Home.ITEMS))):
+            build.store(build.address(home, len(Home)), cursor)
             build.branch(loop)
         build.refuse(build.field(frame, Frame.CONTEXT))
         return build.function
 
-    @cached_property
-    def unbox(self) -> ir.Function:
+    def _unbox(self, none_is_nan: bool) -> ir.Function:
         """(frame, sample) -> the bits of its float32."""
         build = self._helper("unbox", I32, self._frame, self.word)
         frame, sample = build.function.args
         bits = build.alloca(I32)
         context = build.field(frame, Frame.CONTEXT)
+        if none_is_nan:
+            none = build.field(build.known(context, "firmware"), Firmware.CONST_NONE)
+            with build.if_then(build.equal(sample, none)):
+                build.ret(I32(NAN_BITS))
         build.firmware(context, Firmware.BINARY_SET_VAL_ARRAY, FLOAT_TYPECODE, bits, 0, sample)
         with (
             build.if_then(build.is_pointer(sample)),
@@ -75,15 +82,14 @@ class UserObjects:
         build.ret(result)
         return build.function
 
-    @cached_property
-    def read(self) -> ir.Function:
+    def _read(self, none_is_nan: bool) -> ir.Function:
         """(frame, samples, index) -> bits. Lengths are read anew each time, as they may change."""
         build = self._helper("read", I32, self._frame, self.word, I32)
         frame, samples, index = build.function.args
         context = build.field(frame, Frame.CONTEXT)
 
         def give(sample: ir.Value) -> None:
-            build.ret(build.call(self.unbox, [frame, sample]))
+            build.ret(build.call(self.unbox(none_is_nan), [frame, sample]))
 
         with build.if_then(build.is_pointer(samples)):
             with (

@@ -14,10 +14,20 @@ FLOAT_TYPECODE = ord("f")
 
 
 class Frame(IntEnum):
-    """Words on the stack of an entry whose kernel takes a user's object."""
+    """Words on the stack of an entry."""
 
     CONTEXT = 0
-    STATE = 1  # from here, pairs of an array and where its items were; then a zero
+    HOMES = 1  # one for each record that the entry took; then a zero
+
+
+class Home(IntEnum):
+    """What an entry has found out about a packed array. compiler/places.py relies on it."""
+
+    ARRAY = 0
+    ITEMS = 1
+    STARTS = 2  # a vector may start below this word
+    REACH = 3
+    CONTEXT = 4
 
 
 def new_function(
@@ -78,12 +88,17 @@ class Words(ir.IRBuilder):
 
     @contextmanager
     def if_array(
-        self, context: ir.Value, item: ir.Value, typecode: "int | ir.Value"
+        self, context: ir.Value, item: ir.Value, typecode: "int | ir.Value", name: str = "array"
     ) -> Iterator[None]:
-        with self.if_then(self.is_pointer(item)), self.if_then(self.is_a(context, item, "array")):
-            actual = self.load(self.address(self.address(item, abi.ARRAY_TYPECODE), 0, I8))
-            with self.if_then(self.equal(actual, typecode)):
-                yield
+        with (
+            self.if_then(self.is_pointer(item)),
+            self.if_then(self.is_a(context, item, name)),
+            self.if_then(self.equal(self.load(self.typecode(item)), typecode)),
+        ):
+            yield
+
+    def typecode(self, array: ir.Value) -> ir.Value:
+        return self.address(self.address(array, abi.ARRAY_TYPECODE), 0, I8)
 
     @contextmanager
     def if_within(self, index: ir.Value, sequence: ir.Value, length_field: int) -> Iterator[None]:
@@ -103,6 +118,6 @@ class Words(ir.IRBuilder):
         ):
             yield self.address(self.field(sequence, abi.ARRAY_ITEMS), index, I32)
 
-    def refuse(self, context: ir.Value) -> None:
-        self.firmware(context, Firmware.RAISE, self.known(context, "TypeError"))
+    def refuse(self, context: ir.Value, error: str = "TypeError") -> None:
+        self.firmware(context, Firmware.RAISE, self.known(context, error))
         self.unreachable()

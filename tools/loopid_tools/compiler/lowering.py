@@ -1,0 +1,323 @@
+"""The package's Python code with its records lowered, so that no field's name is left.
+
+With compiled kernels a record is the tuple (floats, ints, offset, class's number), on the packed
+array of compiler/layout.py, and each entry is imported from its native module. Without them it is
+a list of its fields' values, and then its class's number. Either way its class becomes a function.
+"""
+
+import ast
+import copy
+from typing import Any
+
+from loopid_tools.compiler import layout
+from loopid_tools.compiler.following import Follower, Held, Scope
+from loopid_tools.compiler.layout import NUMBERS, TABLES, Field, Kind, Record
+from loopid_tools.compiler.source import Class, Function, Module, Package, bound_names
+
+HELPERS = "uloopid._records"  # where on_board/records.py is installed
+FLOATS, INTS, OFFSET = 0, 1, 2  # of a packed record
+MAKERS = {
+    Kind.VECTOR: "vector",
+    Kind.INTEGERS: "integers",
+    Kind.MATRIX: "matrix",
+    Kind.TRIANGLE: "triangle",
+}
+
+
+def native_name(family: Module) -> str:
+    prefix = "old_" * (family.path.parent.name == "kernels")
+    return f"{family.package.folder.name}.native_{prefix}{family.path.stem}"
+
+
+def lowered(package: Package, packed: bool) -> dict[Module, str]:
+    """Each module's new text. Lines keep their numbers, for tracebacks."""
+    follower = Follower(package)
+    lowering = Packed if packed else Lists
+    return {module: _text(lowering(follower, module).module()) for module in package.modules()}
+
+
+class Lowering(ast.NodeTransformer):
+    """Finds the uses of records in one module. A subclass says what each becomes."""
+
+    def __init__(self, follower: Follower, module: Module) -> None:
+        self.follower = follower
+        self.scope = Scope(module)
+        self.refusal = module.refusal
+        self.imports: set[str] = set()
+        self.building: Record | None = None  # the record whose __init__ this is
+        self._originals: dict[ast.AST, Any] = {}
+        imports = (node for node in ast.walk(module.tree) if isinstance(node, ast.Import))
+        self._modules = {name for node in imports for name in bound_names(node)}
+
+    def module(self) -> ast.Module:
+        original = self.scope.module.tree
+        tree = copy.deepcopy(original)
+        self._originals = dict(zip(ast.walk(tree), ast.walk(original), strict=True))
+        tree = self.visit(tree)
+        tree.body[:0] = ast.parse("; ".join(sorted(self.imports))).body
+        return tree
+
+    def number(self, record: Record) -> int:
+        return list(self.follower.records).index(record.source)
+
+    def held(self, node: ast.expr) -> Held | None:
+        known = self.follower.type_of(node, self.scope)
+        return known if isinstance(known, Held) else None
+
+    def constructed(self, node: ast.expr) -> Record | None:
+        if not isinstance(node, ast.Call):
+            return None
+        source = self.follower.class_named(node.func, self.scope.module)
+        return self.follower.records.get(source) if source else None
+
+    def callee(self, node: ast.expr) -> Function | None:
+        meaning = self.scope.module.imported(node.id) if isinstance(node, ast.Name) else None
+        return meaning if isinstance(meaning, Function) else None
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        outer, source = self.scope, Class(self.scope.module, self._originals[node])
+        self.scope, self.building = Scope(outer.module, source), self.follower.records.get(source)
+        if self.building:
+            inits = [each for each in node.body if isinstance(each, ast.FunctionDef)]
+            function = self.visit(inits[0]) if inits else ast.parse("def f(self): pass").body[0]
+            assert isinstance(function, ast.FunctionDef)
+            function.name = node.name
+            function.body.append(ast.Return(ast.Name("self")))
+            self.constructor(self.building, function)
+            result: ast.AST = ast.copy_location(function, node)
+        else:
+            result = self.generic_visit(node)
+        self.scope, self.building = outer, None
+        return result
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
+        outer = self.scope
+        if Function(outer.module, node).is_entry:
+            node.decorator_list = []
+        self.scope = Scope(outer.module, outer.owner, outer.function or self._originals[node])
+        node.returns = None
+        self.generic_visit(node)
+        self.scope = outer
+        return node
+
+    def visit_arg(self, node: ast.arg) -> ast.arg:
+        return ast.arg(node.arg)
+
+    def visit_Return(self, node: ast.Return) -> ast.AST:
+        if self.building and not node.value:
+            node.value = ast.Name("self")
+        return self.generic_visit(node)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        match node.value:
+            case ast.Constant(str()):
+                return ast.Pass()
+            case ast.Call(ast.Name("shortcut"), [_, _, entry, *_]) if function := self.callee(
+                entry
+            ):
+                return ast.copy_location(self.shortcut(self.visit(node.value), function), node)
+        return self.generic_visit(node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        if node.value is None:
+            return ast.Pass()
+        return self.visit(ast.copy_location(ast.Assign([node.target], node.value), node))
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        match node.targets:
+            case [ast.Attribute(ast.Name("self")) as target] if self.building:
+                field = self.building.field(target, self.scope.module)
+                if field.kind not in NUMBERS:
+                    call = self._maker(field, node.value)
+                    return ast.copy_location(self.make(target, field, call), node)
+        return self.generic_visit(node)
+
+    def _maker(self, field: Field, value: ast.expr) -> ast.Call:
+        """The call that makes a vector or a nested record, with its arguments lowered."""
+        if isinstance(field.kind, Record):
+            name, fits = field.kind.value, self.constructed(value) is field.kind
+        else:
+            name = MAKERS[field.kind]
+            fits = isinstance(value, ast.Call) and ast.unparse(value.func) == name
+        if not (fits and isinstance(value, ast.Call)):
+            raise self.refusal(value, f"this field's value must be a call of {name}")
+        self.generic_visit(value)
+        return value
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        record, callee = self.constructed(node), self.callee(node.func)
+        if self.building and callee and callee.is_entry:
+            raise self.refusal(node, "a kernel can take a record only once it is built")
+        self.generic_visit(node)
+        return self.construct(record, node) if record else node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        known = self.follower.type_of(node.value, self.scope)
+        if not isinstance(known, Held):
+            name = ast.unparse(node.value)
+            if (
+                known is None
+                and node.attr in self.follower.only_fields
+                and name not in self._modules
+            ):
+                raise self.refusal(node, f"annotate `{name}` with its record's class")
+            return self.generic_visit(node)
+        field = known.record.field(node, self.scope.module)
+        if field.kind not in NUMBERS and not isinstance(node.ctx, ast.Load):
+            raise self.refusal(node, f"{node.attr} is made once, by a statement of __init__")
+        return self.access(node, field)
+
+    def constructor(self, record: Record, function: ast.FunctionDef) -> None:
+        """Completes the function that was `__init__`."""
+        raise NotImplementedError
+
+    def construct(self, record: Record, call: ast.Call) -> ast.expr:
+        raise NotImplementedError
+
+    def make(self, target: ast.Attribute, field: Field, call: ast.Call) -> ast.stmt:
+        raise NotImplementedError
+
+    def access(self, node: ast.Attribute, field: Field) -> ast.expr:
+        raise NotImplementedError
+
+    def shortcut(self, call: ast.Call, entry: Function) -> ast.stmt:
+        raise NotImplementedError
+
+
+class Lists(Lowering):
+    def constructor(self, record: Record, function: ast.FunctionDef) -> None:
+        values = [field.default for field in record.fields.values()] + [self.number(record)]
+        del function.args.args[0]
+        function.body.insert(0, _statement("self = {}", ast.List([*map(ast.Constant, values)])))
+
+    def construct(self, record: Record, call: ast.Call) -> ast.expr:
+        return call
+
+    def make(self, target: ast.Attribute, field: Field, call: ast.Call) -> ast.stmt:
+        return _statement("self[{}] = {}", field.position, call)
+
+    def access(self, node: ast.Attribute, field: Field) -> ast.expr:
+        return _expression("{}[{}]", self.visit(node.value), field.position)
+
+    def shortcut(self, call: ast.Call, entry: Function) -> ast.stmt:
+        return ast.Pass()
+
+
+class Packed(Lowering):
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
+        if not Function(self.scope.module, node).is_entry:
+            return super().visit_FunctionDef(node)
+        native = _statement(f"from {native_name(self.scope.module)} import {node.name}")
+        return ast.copy_location(native, node)
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        """A flag is stored as 0 or 1, whatever stood for it."""
+        match node.targets, node.value:
+            case _, ast.Constant(bool()) | ast.Compare():
+                pass
+            case [ast.Attribute(owner) as target], value if held := self.held(owner):
+                if held.record.field(target, self.scope.module).kind is Kind.BOOL:
+                    node.value = ast.IfExp(value, ast.Constant(1), ast.Constant(0))
+        return super().visit_Assign(node)
+
+    def constructor(self, record: Record, function: ast.FunctionDef) -> None:
+        function.body[:0] = [
+            _statement("{} = {}", _draft_word(field.offset), ast.Constant(field.default))
+            for field in record.fields.values()
+            if field.default
+        ]
+
+    def construct(self, record: Record, call: ast.Call) -> ast.expr:
+        call.args.insert(0, _expression(f"{self._helper('draft')}({len(record.letters)})"))
+        pack = self._helper("pack")
+        return _expression(f"{pack}({{}}, {record.letters!r}, {self.number(record)})", call)
+
+    def make(self, target: ast.Attribute, field: Field, call: ast.Call) -> ast.stmt:
+        """A vector only has its shape noted, so that its elements never exist twice."""
+        if isinstance(field.kind, Record):
+            call.args.insert(0, self.access(target, field))
+            return ast.Expr(call)
+        words = [layout.ROWS, layout.STRIDE] if field.kind in TABLES else [layout.LENGTH]
+        if len(call.args) != len(words):
+            raise self.refusal(call, "give its sizes by position")
+        targets = [_draft_word(field.offset + word) for word in words]
+        if len(words) == 1:
+            return _statement("{} = {}", targets[0], call.args[0])
+        return _statement("{}, {} = {}, {}", *targets, *call.args)
+
+    def access(self, node: ast.Attribute, field: Field) -> ast.expr:
+        # A path through nested records is one offset from the record that it starts at.
+        start, offset = node.value, field.offset
+        while isinstance(start, ast.Attribute) and (outer := self.held(start.value)):
+            offset += outer.record.fields[start.attr].offset
+            start = start.value
+        held = self.held(start)
+        assert held
+        if not held.is_root and any(isinstance(each, ast.Call) for each in ast.walk(start)):
+            raise self.refusal(node, f"give `{ast.unparse(start)}` a name first")
+        record = self.visit(start)
+        base = "" if held.is_root else f"{{0}}[{OFFSET}] + "
+        if isinstance(field.kind, Record):
+            parts = f"{{0}}[{FLOATS}], {{0}}[{INTS}], {base}{offset}, {self.number(field.kind)}"
+            return _expression(f"({parts})", record)
+        offset += layout.ROOT
+        if field.kind not in NUMBERS:
+            letter = layout.LETTERS[field.kind][0]
+            return _expression(f"{self._helper('view')}({{}}, {offset}, {letter!r})", record)
+        word = f"{{0}}[{FLOATS if field.kind is Kind.FLOAT else INTS}][{base}{offset}]"
+        is_flag = field.kind is Kind.BOOL and isinstance(node.ctx, ast.Load)
+        return _expression(f"{word} != 0" if is_flag else word, record)
+
+    def shortcut(self, call: ast.Call, entry: Function) -> ast.stmt:
+        stem, name = entry.module.path.stem, f"{entry.node.name}_shortcut"
+        names = {"bind": f"_bind_{stem}", name: f"_{stem}_{name}"}
+        aliases = ", ".join(f"{theirs} as {ours}" for theirs, ours in names.items())
+        self.imports.add(f"from {native_name(entry.module)} import {aliases}")
+        call.func = ast.Name(self._helper("shortcut"))
+        call.args[:0] = map(ast.Name, names.values())
+        return ast.Expr(call)
+
+    def _helper(self, name: str) -> str:
+        self.imports.add(f"from {HELPERS} import _{name}")
+        return f"_{name}"
+
+
+def _draft_word(offset: int) -> ast.expr:
+    return _expression(f"self[{INTS}][self[{OFFSET}] + {layout.ROOT + offset}]")
+
+
+def _statement(template: str, *parts: ast.AST | int) -> ast.stmt:
+    texts = [part if isinstance(part, int) else f"({ast.unparse(part)})" for part in parts]
+    (statement,) = ast.parse(template.format(*texts)).body
+    statement.lineno = 0
+    return statement
+
+
+def _expression(template: str, *parts: ast.AST | int) -> ast.expr:
+    statement = _statement(template, *parts)
+    assert isinstance(statement, ast.Expr)
+    return statement.value
+
+
+def _text(tree: ast.Module) -> str:
+    """The source of a tree, with each statement moved down to the line that it came from."""
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [each for each in body if not isinstance(each, ast.Pass)] or [ast.Pass()]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.stmt):
+            node.lineno = getattr(node, "lineno", 0)
+    lines = [line for line in ast.unparse(tree).split("\n") if line]
+    old, new = (
+        [node for node in ast.walk(each) if isinstance(node, ast.stmt)]
+        for each in (tree, ast.parse("\n".join(lines)))
+    )
+    wanted = {
+        now.lineno: was.lineno
+        for was, now in zip(old, new, strict=True)
+        if not getattr(now, "decorator_list", None)
+    }
+    text: list[str] = []
+    for number, line in enumerate(lines, 1):
+        text += [""] * (wanted.get(number, 0) - 1 - len(text)) + [line]
+    return "\n".join(text) + "\n"
