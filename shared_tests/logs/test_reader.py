@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import loopid
-from loopid.logs import LogError, source
+from loopid.logs import LogError
+from loopid.logs.log import MAX_BYTES
 from support.log_forms import CSV, NAMED, NAMELESS, ROWS, lines
 from support.public_data import public_data
 
@@ -154,7 +155,7 @@ def test_a_missing_or_oversized_file(tmp_path):
     with pytest.raises(LogError, match="No such file"):
         loopid.read_log(tmp_path / "none.csv")
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(source.MAX_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     with pytest.raises(LogError, match="more than 500 MB"):
         loopid.read_log(tmp_path / "huge.csv")
 

@@ -1,10 +1,11 @@
-"""Columns of dates and times of day, as seconds from the midnight before the first."""
+"""Dates and times of day, as seconds from the midnight before the first."""
+
+import re
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
-from loopid.logs.log import Floats, Integers, LogError
-from loopid.logs.units import CLOCK, DATE, SHORT_CLOCK
+from loopid.logs.log import Flags, Floats, Integers, LogError
 
 _DATE = (
     r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{1,2})"
@@ -16,65 +17,75 @@ _JOIN = r"(?:T|_|,? +)"
 DATE_AND_CLOCK = rf"(?:{_DATE}){_JOIN}{_CLOCK}{_AFTER}"
 TIME_OF_DAY = rf"(?:(?:{_DATE}){_JOIN})?{_CLOCK}{_AFTER}"
 MOMENT = rf"(?:{TIME_OF_DAY}|{_DATE})"
-_PARTS = (
-    r"(?<first>[0-9]+):(?<second>[0-9]+)(?::(?<third>[0-9]+))?(?:[.,:](?<fraction>[0-9]+))?"
-    r" ?(?<half>[AaPp])?[^-+]*(?:(?<zone_hours>[-+][0-9]{2}):?(?<zone_minutes>[0-9]{2}))?$"
+_FIELDS = re.compile(
+    rf"(?P<date>{_DATE})?(?:{_JOIN}?"
+    r"(?P<first>1+):(?P<second>1+)(?::(?P<third>1+))?(?:[.,:](?P<fraction>1+))?"
+    r" ?(?P<half>[AaPp])?[^-+]*(?:(?P<zone>[-+])(?P<zone_hours>11):?(?P<zone_minutes>11))?)?"
 )
 DAY = 86400.0
-SAMPLE = 50
 MAX_DATES = 20_000
 
 
-def holds_moments(cells: pl.Series) -> bool:
-    sample = cells.gather_every(len(cells) // SAMPLE + 1)
-    return 2 * sample.str.contains(rf"^{MOMENT}$").sum() > len(sample)
+def has_any(shape: str, fields: tuple[str, ...]) -> bool:
+    found = _FIELDS.fullmatch(shape)
+    return found is not None and any(found[name] for name in fields)
 
 
-def seconds(cells: pl.Series, lines: Integers, date_order: str | None) -> tuple[Floats, str]:
-    """The column's values, and its unit."""
-    cells = cells.set(~cells.str.contains(rf"^{MOMENT}$").fill_null(False), None)
-    dates = cells.str.extract(rf"^(?:{_DATE})", 0)
-    dated = dates.null_count() < len(dates) / 2
-    days = _days(dates, lines, date_order) * DAY if dated else 0.0
-    parts = cells.str.extract(rf"{_CLOCK}{_AFTER}$", 0).str.extract_groups(_PARTS).struct.unnest()
-    if parts["first"].null_count() > len(parts) / 2:
-        return days + np.zeros(len(cells)), DATE
+def time_of_day(shape: str, letters: NDArray[np.uint8]) -> Floats:
+    """Seconds from midnight UTC, for moments of one shape. `letters` has a row for each."""
+    found = _FIELDS.fullmatch(shape)
+    assert found is not None
 
-    def field(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Float64)
+    def field(name: str) -> Floats:
+        digits = letters[:, slice(*found.span(name))] - float(ord("0"))
+        return digits @ 10.0 ** np.arange(digits.shape[1])[::-1]
 
-    fraction = ("0." + pl.col("fraction")).cast(pl.Float64).fill_null(0)
-    if not dated and parts["third"].null_count() == len(parts):
-        unit = CLOCK if parts["fraction"].null_count() < len(parts) else SHORT_CLOCK
-        return parts.select(60 * field("first") + field("second") + fraction).to_numpy()[:, 0], unit
-    afternoon = pl.col("half").is_in(["P", "p"]).cast(pl.Float64)
-    hours = (field("first") % 12 + 12 * afternoon).fill_null(field("first"))
-    zone_sign = 1 - 2 * pl.col("zone_hours").str.starts_with("-").cast(pl.Float64)
-    zone = (60 * field("zone_hours") + zone_sign * field("zone_minutes")).fill_null(0)
-    clock = 60 * (60 * hours + field("second") - zone) + field("third").fill_null(0) + fraction
-    # A spreadsheet leaves the time off at midnight exactly.
-    return days + parts.select(clock.fill_null(0) if dated else clock).to_numpy()[:, 0], CLOCK
+    first, second = field("first"), field("second")
+    fraction = field("fraction") / 10.0 ** len(found["fraction"] or "")
+    if found["fraction"] and not (found["third"] or found["date"]):
+        return 60 * first + second + fraction
+    hours = first % 12 + 12 * (found["half"] in "Pp") if found["half"] else first
+    zone = (60 * field("zone_hours") + field("zone_minutes")) * (-1 if found["zone"] == "-" else 1)
+    return 60 * (60 * hours + second - zone) + field("third") + fraction
 
 
-def _days(dates: pl.Series, lines: Integers, date_order: str | None) -> Floats:
-    distinct = dates.drop_nulls().unique(maintain_order=True).to_list()
-    if len(distinct) > MAX_DATES:
-        raise LogError(f"it has more than {MAX_DATES:,} different dates, which is the limit")
-    readings = [
-        _day_numbers(distinct, day_first=order == "dmy")
-        for order in ([date_order] if date_order else ["dmy", "mdy"])
-    ]
-    fewest_faults = min(np.isnan(days).sum() for days in readings)
-    possible = [days for days in readings if np.isnan(days).sum() == fewest_faults]
-    # A log runs on from one day to the next, which settles 01/02 followed by 02/02.
-    best = [days for days in possible if np.all(np.abs(np.diff(days)) == 1)] or possible
-    if not np.array_equal(best[0], best[-1], equal_nan=True):
-        line = lines[(dates == distinct[1]).arg_max()]
-        raise LogError(
-            f"line {line}: {distinct[0]} then {distinct[1]} may have the day or the month first; "
-            "say which with --date-order dmy or --date-order mdy"
-        )
-    return dates.replace_strict(distinct, best[0], default=None, return_dtype=pl.Float64).to_numpy()
+class Dates:
+    """The date of each row of a column. Only all of them together show which number is the day."""
+
+    def __init__(self, rows: int) -> None:
+        self._numbers = {b"": 0}
+        self._of_row = np.zeros(rows, np.int32)
+
+    def add(self, shape: str, rows: Integers, letters: NDArray[np.uint8]) -> None:
+        found = _FIELDS.fullmatch(shape)
+        if found and (length := len(found["date"] or "")):
+            dates = letters[:, :length].copy().view(f"S{length}")[:, 0].tolist()
+            self._of_row[rows] = [self._numbers.setdefault(d, len(self._numbers)) for d in dates]
+
+    def days(self, rows: Flags, lines: Integers, date_order: str | None) -> Floats:
+        """For each of these rows, the days since the first."""
+        of_row, texts = self._of_row[rows], list(self._numbers)
+        dated = np.flatnonzero(of_row)
+        firsts = dated[np.sort(np.unique(of_row[dated], return_index=True)[1])]
+        if len(firsts) > MAX_DATES:
+            raise LogError(f"it has more than {MAX_DATES:,} different dates, which is the limit")
+        distinct = [texts[number].decode() for number in of_row[firsts]]
+        readings = [
+            _day_numbers(distinct, day_first=order == "dmy")
+            for order in ([date_order] if date_order else ["dmy", "mdy"])
+        ]
+        fewest_faults = min(np.isnan(days).sum() for days in readings)
+        possible = [days for days in readings if np.isnan(days).sum() == fewest_faults]
+        # A log runs on from one day to the next, which settles 01/02 followed by 02/02.
+        best = [days for days in possible if np.all(np.abs(np.diff(days)) == 1)] or possible
+        if not np.array_equal(best[0], best[-1], equal_nan=True):
+            raise LogError(
+                f"line {lines[rows][firsts[1]]}: {distinct[0]} then {distinct[1]} may have the day "
+                "or the month first; say which with --date-order dmy or --date-order mdy"
+            )
+        days = np.full(len(texts), np.nan)
+        days[of_row[firsts]] = best[0]
+        return days[of_row]
 
 
 def _day_numbers(dates: list[str], day_first: bool) -> Floats:

@@ -1,73 +1,76 @@
 """Lines of cells between commas, semicolons, tabs, bars or spaces."""
 
+import csv
 import re
+from collections import Counter
+from collections.abc import Iterator
 
-import numpy as np
-import polars as pl
-
-from loopid.logs.cells import is_value, matches
 from loopid.logs.dates import DATE_AND_CLOCK
-from loopid.logs.log import LogError
-from loopid.logs.source import MAX_CELLS
+from loopid.logs.shapes import NO_CELL, PADDING, is_value
+from loopid.logs.table import Block
 
 # In order of preference: a comma comes late because it may be a decimal mark.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
-MAX_COLUMNS = 500
-_BREAK = "\x1f"
+_DIGIT = re.compile("[0-9]")
+_DATE_AND_CLOCK = re.compile(DATE_AND_CLOCK)
 
 
-def find_separator(sample: pl.Series) -> str:
+def find_separator(sample: list[str]) -> str:
     """The separator that leaves the most values and the fewest mangled ones.
 
     `csv.Sniffer` counts characters instead, so title rows and decimal commas mislead it.
     """
 
-    def score(separator: str) -> int:
-        cells = _tidy(_mark_breaks(sample, separator).str.split(_BREAK).explode(), separator)
-        values = is_value(cells)
-        mangled = ~values & matches(cells, "[0-9]")
+    def worth(cell: str) -> int:
+        if not is_value(cell):
+            return -bool(_DIGIT.search(cell))
         # Spaces would make two values of a date with its time.
-        return int(values.sum() + matches(cells, f"^{DATE_AND_CLOCK}$").sum() - mangled.sum())
+        return 2 if _DATE_AND_CLOCK.fullmatch(cell) else 1
+
+    def score(separator: str) -> int:
+        return sum(worth(cell) for line in sample for cell in split_line(line, separator))
 
     return max(SEPARATORS.values(), key=score)
 
 
+def find_width(sample: list[str], separator: str) -> int:
+    weights = Counter[int]()
+    for line in sample:
+        cells = split_line(line, separator)
+        # Squared, so that a short table outweighs a long preamble of "name, value" lines.
+        weights[len(cells)] += sum(map(is_value, cells)) ** 2
+    return max(sorted(weights), key=weights.__getitem__) or 1
+
+
 def split_line(line: str, separator: str) -> list[str]:
-    cells = _mark_breaks(pl.Series([line]), separator).str.split(_BREAK).explode()
-    return _tidy(cells, separator).to_list()
+    return [cell.strip(PADDING) for cell in next(_reader([line], separator))]
 
 
-def split(lines: pl.Series, sample: pl.Series, separator: str) -> tuple[list[pl.Series], pl.Series]:
-    """The columns (null where a line ends early), and whatever each line holds beyond them."""
-    rows = _mark_breaks(sample, separator).str.split(_BREAK)
-    counts = rows.list.len().to_numpy()
-    row_of_cell = np.repeat(np.arange(len(rows)), counts)
-    values = np.bincount(row_of_cell, is_value(_tidy(rows.explode(), separator)))
-    # Squared, so that a short table outweighs a long preamble of "name, value" lines.
-    width = int(np.bincount(counts, values**2).argmax()) or 1
-    if width > MAX_COLUMNS or width * len(lines) > MAX_CELLS:
-        raise LogError(f"it has over {MAX_COLUMNS} columns or {MAX_CELLS:,} cells, the limits")
-    table = _mark_breaks(lines, separator).str.splitn(_BREAK, width + 1).struct.unnest()
-    *columns, beyond = (_tidy(cells, separator) for cells in table)
-    return columns, beyond
+def split(lines: list[str], separator: str, width: int) -> Block:
+    # The parser would carry a stray quote on to the next lines. It should spoil only its own.
+    alone = '"' in "".join(lines) and not _quotes_close(lines, separator)
+    rows = (
+        (next(_reader([line], separator)) for line in lines) if alone else _reader(lines, separator)
+    )
+    cells: list[str] = []
+    overfull = []
+    for at, row in enumerate(rows):
+        if len(row) != width:
+            if _DIGIT.search("".join(row[width:])):
+                overfull.append(at)
+            row = (row + [NO_CELL] * width)[:width]
+        cells += row
+    return Block([cells[i::width] for i in range(width)], overfull)
 
 
-def _mark_breaks(lines: pl.Series, separator: str) -> pl.Series:
-    """Swap each separator outside quotes for one character. A stray quote spoils only its line."""
+def _quotes_close(lines: list[str], separator: str) -> bool:
+    try:
+        return sum(1 for _ in _reader(lines, separator)) == len(lines)
+    except csv.Error:  # The open cell has outgrown the parser's limit.
+        return False
+
+
+def _reader(lines: list[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
-        lines = lines.str.strip_chars()
-        marked = lines.str.replace_all(r"[ \t]+", _BREAK)
-        cell = r'"[^"]*"|[^ \t]+'
-    else:
-        marked = lines.str.replace_all(separator, _BREAK, literal=True)
-        mark = re.escape(separator)
-        cell = rf' *"(?:[^"]|"")*" *{mark}|[^{mark}]*{mark}'
-    quoted = lines.str.contains('"', literal=True).arg_true()
-    if len(quoted):
-        cells = (lines.gather(quoted) + separator).str.extract_all(cell)
-        marked = marked.scatter(quoted, cells.list.join(_BREAK))
-    return marked
-
-
-def _tidy(cells: pl.Series, separator: str) -> pl.Series:
-    return cells.str.strip_chars(f" \t\u00a0\"'{separator}")
+        lines = [line.replace("\t", " ").strip(" ") for line in lines]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)

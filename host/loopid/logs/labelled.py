@@ -2,62 +2,65 @@
 
 import re
 from collections import Counter
+from itertools import chain, pairwise, repeat
 
 import numpy as np
-import polars as pl
 
 from loopid.logs.dates import DATE_AND_CLOCK
-from loopid.logs.delimited import MAX_COLUMNS
 from loopid.logs.log import Integers
+from loopid.logs.shapes import NO_CELL, PADDING
+from loopid.logs.table import Block
 from loopid.logs.units import is_unit
 
 _CLOCK = re.compile(rf"{DATE_AND_CLOCK}|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?")
-_NUMBER = r"[-+\u2212]?[.,]?\d+(?:[.,]\d+)*(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?[.,]?\d+(?:[.,]\d+)*(?:[eE][-+]?\d+)?"
 _VALUE = re.compile(rf"""\s*["']?(?:(?P<number>{_NUMBER})|[\w-]*)["']?""")
 _BETWEEN = re.compile(r"[,;\t|{>]|\s\s+")
-_TRIM = " \t,;|{}\"'>"
+_TRIM = PADDING + ",;|{}>"
+AROUND_VALUES = _TRIM + "[]"
 _LEADING_NUMBER = re.compile(r"(?<![\w.])\d[\d.TZ-]*")
 # Lines that make up one row come about equally often; a line that comes less often is a message.
 SHARE_OF_A_PART = 0.6
 ORDER_SAMPLE = 2000
 
 
-def find_labels(sample: pl.Series, lines: pl.Series) -> list[tuple[str, ...]]:
+def find_labels(sample: list[str], lines: list[str]) -> list[tuple[str, ...]]:
     """The labels, with their `:` or `=`, on each line of a row; none if lines are not labelled."""
-    shapes = Counter(_labels_of(line) for line in sample)
-    unlabelled = shapes.pop((), 0)
-    if shapes.total() <= unlabelled:
+    forms = Counter(_labels_of(line) for line in sample)
+    unlabelled = forms.pop((), 0)
+    if forms.total() <= unlabelled:
         return []
-    most = max(shapes, key=lambda shape: shapes[shape] * len(shape))
+    most = max(forms, key=lambda form: forms[form] * len(form))
     parts = [most]
-    for shape, count in shapes.most_common():
-        is_new = not any(set(shape) & set(part) for part in parts)
-        if is_new and count > 1 and count >= SHARE_OF_A_PART * shapes[most]:
-            parts.append(shape)
+    for form, count in forms.most_common():
+        is_new = not any(set(form) & set(part) for part in parts)
+        if is_new and count > 1 and count >= SHARE_OF_A_PART * forms[most]:
+            parts.append(form)
     if len(parts) == 1:
         return parts
-    seen = [shape for shape in map(_labels_of, lines.head(ORDER_SAMPLE)) if shape in parts]
+    seen = [form for form in map(_labels_of, lines[:ORDER_SAMPLE]) if form in parts]
     return list(dict.fromkeys(seen + parts))
 
 
-def join_parts(lines: pl.Series, parts: list[tuple[str, ...]]) -> tuple[pl.Series, Integers]:
+def join_parts(lines: list[str], parts: list[tuple[str, ...]]) -> tuple[list[str], Integers]:
     """One line for each row, and the position of the line at which each begins."""
     if len(parts) == 1:
         return lines, np.arange(len(lines))
-    later = "|".join(rf"(?:^|\W){pl.escape_regex(part[0])}" for part in parts[1:])
-    begins = ~lines.str.contains(later).scatter(0, False)
-    frame = pl.DataFrame({"line": lines, "row": begins.cum_sum()})
-    joined = frame.group_by("row", maintain_order=True).agg("line")["line"].list.join("\t")
-    return joined, np.flatnonzero(begins.to_numpy())
+    later = re.compile(rf"(?<!\w)(?:{'|'.join(re.escape(part[0]) for part in parts[1:])})")
+    begins = [at for at, line in enumerate(lines) if at == 0 or not later.search(line)]
+    return ["\t".join(lines[a:b]) for a, b in pairwise([*begins, len(lines)])], np.array(begins)
 
 
-def split(lines: pl.Series, labels: list[str]) -> list[pl.Series]:
-    """The text before the first label, then after each; null from a missing label on."""
+def split(lines: list[str], labels: list[str]) -> Block:
+    """The text before the first label, then after each; no cell from a missing label on."""
     columns = []
     for label in labels:
-        before, lines = lines.str.splitn(label, 2).struct.unnest()
-        columns.append(before.str.strip_chars(_TRIM + "[]"))
-    return [*columns, lines.str.strip_chars(_TRIM)]
+        pieces = list(chain.from_iterable(map(str.partition, lines, repeat(label))))
+        columns.append(pieces[0::3])
+        lines = pieces[2::3]
+        if "" in (found := pieces[1::3]):
+            lines = [rest if mark else NO_CELL for mark, rest in zip(found, lines, strict=True)]
+    return Block([*columns, lines], [])
 
 
 def name_of(label: str) -> str:
@@ -65,7 +68,7 @@ def name_of(label: str) -> str:
 
 
 def _labels_of(line: str) -> tuple[str, ...]:
-    first, *pieces = re.split("([:=])", _CLOCK.sub("0", line), maxsplit=MAX_COLUMNS)
+    first, *pieces = re.split("([:=])", _CLOCK.sub("0", line))
     stamps = list(_LEADING_NUMBER.finditer(_BETWEEN.sub(",", first).rpartition(",")[0]))
     if not pieces or len(stamps) > 2:
         return ()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from loopid.logs.log import Floats, Log, LogError, excerpt
-from loopid.logs.units import CLOCK, DATE, SECONDS_IN, SHORT_CLOCK
+from loopid.logs.units import CLOCK, DATE, SECONDS_IN, SHORT_CLOCK, seconds_in
 
 COUNTER_PERIODS = [2.0**bits for bits in (8, 15, 16, 24, 28, 29, 30, 31, 32)]
 CLOCK_PERIODS = [3600.0, 43200.0, 86400.0]
@@ -41,31 +41,33 @@ def time_base(log: Log, column: str | int, unit: str | None = None) -> TimeBase:
         if wraps.any() and len(forward) > wraps.sum():
             steps = steps + period * wraps
             notes.append(f"{excerpt(name)} wraps at {period:,.0f}; it was unwrapped")
-    if stated in (CLOCK, DATE):
-        unit = "s"
-    elif unit is None and stated.casefold() in SECONDS_IN:
-        unit = stated.casefold()
-    elif unit is None:
-        unit = None if stated == SHORT_CLOCK else _evident_unit(ticks[known], steps, step)
+    size = 1.0 if stated in (CLOCK, DATE) else seconds_in(unit or stated)
+    if size is None:
+        # A unit that is stated but not known, such as "frames", must not pass for seconds.
+        unit = _calendar_unit(ticks[known[0]], step)
+        unit = unit or (None if stated else _evident_unit(ticks[known], steps, step))
         if unit is None:
             raise LogError(
                 f"line {log.lines[known[1]]}: {excerpt(name)} advances by {step:g} a row, in no "
-                "stated unit; give it with --time-unit (us, ms, s, min or h)"
+                "known unit; give it with --time-unit (us, ms, s, min or h), or give --dt"
             )
         notes.append(f"{excerpt(name)} states no unit; read as {unit} (--time-unit changes that)")
+        size = SECONDS_IN[unit]
     seconds = np.full(len(ticks), np.nan)
-    seconds[known] = np.concatenate([[0], np.cumsum(steps)]) * SECONDS_IN[unit]
+    seconds[known] = np.concatenate([[0], np.cumsum(steps)]) * size
     return TimeBase(seconds, notes)
 
 
-def _evident_unit(ticks: Floats, steps: Floats, step: float) -> str | None:
+def _calendar_unit(first: float, step: float) -> str | None:
     for unit in ("s", "ms", "us", "ns"):
         size = SECONDS_IN[unit]
         # A microsecond counter passes through these values too, but in much larger steps.
-        if UNIX_YEARS[0] < ticks[0] * size < UNIX_YEARS[1] and step * size < 1000:
+        if UNIX_YEARS[0] < first * size < UNIX_YEARS[1] and step * size < 1000:
             return unit
-    if SPREADSHEET_YEARS[0] < ticks[0] < SPREADSHEET_YEARS[1] and step < 1e-3:
-        return "day"
+    return "day" if SPREADSHEET_YEARS[0] < first < SPREADSHEET_YEARS[1] and step < 1e-3 else None
+
+
+def _evident_unit(ticks: Floats, steps: Floats, step: float) -> str | None:
     if step < MILLISECOND_STEPS[0] or np.any(ticks % 1):
         return "s"
     # A free-running counter starts anywhere or jitters; 0, 10, 20 may as well be seconds.

@@ -3,7 +3,7 @@
 import argparse
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from loopid_tools.errors import CommandError
@@ -27,9 +27,14 @@ class Signals:
     outputs: list[str]
     input_units: list[str]
     output_units: list[str]
-    has_setpoint: bool
+    setpoint: "Floats | None"
+    """(rows,), if the log has one."""
     notes: list[str]
     """What was skipped, assumed or resampled. Show these to the user."""
+
+    @property
+    def has_setpoint(self) -> bool:
+        return self.setpoint is not None
 
     @property
     def u(self) -> "Floats":
@@ -51,6 +56,7 @@ def add_column_arguments(parser: argparse.ArgumentParser) -> None:
         columns.add_argument(
             name, action="append", default=[], metavar="C", help=f"{job}; repeat for several"
         )
+    columns.add_argument("--setpoint", metavar="C", help="a controller's set-point, or 'none'")
     columns.add_argument("--time", metavar="C", help="the time column, or 'none' to count rows")
     columns.add_argument(
         "--time-unit", choices=["ns", "us", "ms", "s", "min", "h", "day"], help="that column's unit"
@@ -62,7 +68,7 @@ def add_column_arguments(parser: argparse.ArgumentParser) -> None:
     form.add_argument("--separator", choices=["comma", "semicolon", "tab", "bar", "space"])
     form.add_argument("--decimal", choices=["point", "comma"])
     form.add_argument("--date-order", choices=["dmy", "mdy"])
-    form.add_argument("--sheet", metavar="NAME", help="the worksheet of an .xlsx file")
+    form.add_argument("--sheet", metavar="NAME", help="a worksheet, or a variable among arrays")
     form.add_argument(
         "--lines", type=_span, default=(None, None), metavar="FIRST:LAST", help="read only these"
     )
@@ -87,26 +93,62 @@ def read_signals(path: str | os.PathLike[str], args: argparse.Namespace) -> Sign
 
 
 def _signals(log: "Log", args: argparse.Namespace, remarks: list[str]) -> Signals:
-    from loopid.identify.sampling import evenly_sampled
-    from loopid.logs.reader import MONITOR_TIME
+    import numpy as np
+
+    from loopid.identify.record import join
+    from loopid.logs.log import MONITOR_TIME
+    from loopid.logs.sampling import evenly_sampled, from_changes
     from loopid_tools.fit.roles import assign
 
-    roles = assign(log, args.time, args.input, args.output)
+    roles = assign(log, args.time, args.input, args.output, args.setpoint)
     time, timed, time_notes = _time(log, roles, args)
-    stamped = roles.time is not None and log.names[roles.time] == MONITOR_TIME and not args.dt
-    u, y = log.values[:, roles.inputs], log.values[:, roles.outputs]
-    record, sampling_notes = evenly_sampled(time, u, y, "s" if timed else "rows", stamped)
+    y, fault_notes = _readings(log, roles.outputs)
+    # The set-point is held as an input is, so it travels as one.
+    held = log.values[:, roles.inputs]
+    if roles.setpoint is not None:
+        held = np.column_stack([held, _filled(log.values[:, roles.setpoint])])
+    by_clock = roles.time is not None and not args.dt
+    if log.on_change and by_clock:
+        sampled = from_changes(time, held, y)
+    else:
+        stamped = by_clock and log.names[roles.time or 0] == MONITOR_TIME
+        sampled = evenly_sampled(time, held, y, "s" if timed else "rows", stamped)
+    record = join(sampled.stretches, sampled.dt)
     return Signals(
-        record,
+        replace(record, u=record.u[:, : len(roles.inputs)]),
         len(log),
         timed,
         [log.names[i] for i in roles.inputs],
         [log.names[i] for i in roles.outputs],
         [log.units[i] for i in roles.inputs],
         [log.units[i] for i in roles.outputs],
-        roles.has_setpoint,
-        [*remarks, *time_notes, *sampling_notes],
+        None if roles.setpoint is None else record.u[:, -1],
+        [*remarks, *roles.notes, *time_notes, *fault_notes, *sampled.notes],
     )
+
+
+def _readings(log: "Log", outputs: list[int]) -> tuple["Floats", list[str]]:
+    """These columns, with NaN for a sensor's fault codes."""
+    from loopid.logs.faults import fault_codes
+    from loopid.logs.log import excerpt, list_lines
+
+    y, notes = log.values[:, outputs], []
+    for column, readings in zip(outputs, y.T, strict=True):
+        if (faults := fault_codes(readings)).any():
+            notes.append(
+                f"{excerpt(log.names[column])} leaps to {readings[faults][0]:g}, a sensor's code "
+                f"for a fault, on {list_lines(log.lines[faults])}"
+            )
+            readings[faults] = math.nan
+    return y, notes
+
+
+def _filled(setpoint: "Floats") -> "Floats":
+    """Where a row has none, the last one before it; at the start, the first."""
+    import numpy as np
+
+    known = np.isfinite(setpoint)
+    return setpoint[np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))]
 
 
 def _time(log: "Log", roles: "Roles", args: argparse.Namespace) -> tuple["Floats", bool, list[str]]:

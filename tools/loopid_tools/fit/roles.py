@@ -1,29 +1,31 @@
-"""Which column of a log is the time, which the input and which the output."""
+"""Which column of a log is the input, which the output and which the set-point."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from loopid.logs import Log, LogError
-from loopid.logs.reader import MONITOR_TIME
-from loopid.logs.units import CLOCK, DATE, SECONDS_IN, SHORT_CLOCK, without_unit, words_of
+from loopid.logs.clocks import advances_steadily, clocks, counts_rows, is_called_clock
+from loopid.logs.units import CLOCK, DATE, without_unit, words_of
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-TIME = _words("time t timestamp stamp datetime elapsed uptime epoch ticks tick tps temps zeit")
-ROW_NUMBER = _words("index idx i k n no nr row sample samples step tick count counter seq")
-SETPOINT = _words("setpoint sp set target ref reference r consigne soll sollwert")
+SETPOINT = _words("setpoint sp set target ref reference consigne soll sollwert")
 INPUT = _words("u input in vin pwm duty heater power drive command cmd commande control throttle")
+# These are the input only where no column has a plainer name.
+MAYBE_INPUT = _words("q op mv motor pump valve torque voltage volts")
 MEASURED = _words(
-    "y pv measured measurement temp temperature rpm speed velocity position pos encoder angle "
-    "level pressure flow sensor adc"
+    "y pv measured measurement temp temperature rpm speed velocity vel position pos encoder angle "
+    "gyro level pressure flow sensor adc"
 )
+MAYBE_MEASURED = _words("t")
 # A plant's output is the measurement, but a controller's is the plant's input.
 OUTPUT = _words("output out vout")
-NO_TIME = "none"
+ROLE_WORDS = SETPOINT | INPUT | MAYBE_INPUT | MEASURED | MAYBE_MEASURED | OUTPUT | {"r"}
+NONE = "none"
 SPARSE = 0.25  # a column with numbers on no more than this share of the rows is not a signal
 
 
@@ -36,39 +38,48 @@ class Roles:
     """The time column only numbers the samples."""
     inputs: list[int]
     outputs: list[int]
-    has_setpoint: bool
+    setpoint: int | None
+    notes: list[str]
 
 
-def assign(log: Log, time: str | None, inputs: list[str], outputs: list[str]) -> Roles:
+def assign(
+    log: Log, time: str | None, inputs: list[str], outputs: list[str], setpoint: str | None
+) -> Roles:
     """Take the columns that the user named, and find the others or ask for them."""
     u, y = _named(log, inputs), _named(log, outputs)
+    target = _optional(log, setpoint, None)
     filled = np.isfinite(log.values).mean(axis=0)
     sparse = np.flatnonzero(filled <= SPARSE * filled.max()).tolist()
-    free = [i for i in range(len(log.names)) if i not in sparse + u + y]
-    counters = [i for i in free if _counts_rows(log, i)]
-    clocks = sorted((i for i in free if _is_clock(log, i)), key=lambda i: _rank(log, i))
-    clocks = [i for i in clocks if i not in counters] + counters
-    if time is None:
-        clock = clocks[0] if clocks else None
+    free = [i for i in range(len(log.names)) if i not in [*sparse, *u, *y, target]]
+    timers = clocks(log, free, signals=_called(log, free, INPUT | MAYBE_INPUT | MEASURED))
+    clock = _optional(log, time, timers[0] if timers else None)
+    free = [i for i in free if i not in [clock, *timers] and log.units[i] not in (CLOCK, DATE)]
+
+    notes: list[str] = []
+    if found := _known_loop(log, u, y, notes):
+        u, y, targets = found
     else:
-        clock = None if time.casefold() == NO_TIME else log.index(time)
-    free = [i for i in free if i not in [clock, *clocks] and log.units[i] not in (CLOCK, DATE)]
-    setpoints = _called(log, free, SETPOINT)
-    if len(free) - len(setpoints) < (not u) + (not y):
-        setpoints = []
-    if not (u and y):
-        if len(free) + len(u) + len(y) < 2:
-            raise LogError(
-                f"a model needs an input and an output, but it has only {log.listing()}"
-                + (f", with few numbers or none in {log.listing(sparse)}" if sparse else "")
-            )
-        u, y = _guess(log, [i for i in free if i not in setpoints], u, y, bool(setpoints))
-    for i in u + y:
+        targets = _called(log, free, SETPOINT) + _exactly(log, free, "r")
+        if len(free) - len(targets) < (not u) + (not y):
+            targets = []
+        free = [i for i in free if i not in targets]
+        if len(free) < (not u) + (not y):
+            raise LogError(_too_few_columns(log, clock, sparse))
+        u, y = (u, y) if u and y else _guess(log, free, u, y, bool(targets))
+        targets = _partners(log, targets, y)
+    target = _optional(log, setpoint, targets[0] if len(targets) == len(y) == 1 else None)
+    for i in u + y + ([] if target is None else [target]):
         if not filled[i]:
             raise LogError(f"column {log.listing([i])} holds no numbers")
-        if [clock, *u, *y].count(i) > 1:
+        if [clock, target, *u, *y].count(i) > 1:
             raise LogError(f"column {log.listing([i])} is chosen twice")
-    return Roles(clock, clock in counters, u, y, bool(setpoints))
+    return Roles(clock, clock is not None and counts_rows(log, clock), u, y, target, notes)
+
+
+def _optional(log: Log, wanted: str | None, default: int | None) -> int | None:
+    if wanted is None:
+        return default
+    return None if wanted.casefold() == NONE else log.index(wanted)
 
 
 def _named(log: Log, wanted: list[str]) -> list[int]:
@@ -83,72 +94,97 @@ def _named(log: Log, wanted: list[str]) -> list[int]:
     return columns
 
 
+def _too_few_columns(log: Log, clock: int | None, sparse: list[int]) -> str:
+    message = f"a model needs an input and an output, but it has only {log.listing()}"
+    if sparse:
+        message += f", with few numbers or none in {log.listing(sparse)}"
+    if clock is not None and not is_called_clock(log, clock):
+        message += f". Column {clock + 1} advances like a clock; if it is a ramp, give --input"
+    return message
+
+
+def _known_loop(
+    log: Log, u: list[int], y: list[int], notes: list[str]
+) -> tuple[list[int], list[int], list[int]] | None:
+    """Input, output and set-point of the format's first plant that agrees with the user."""
+
+    def place(name: str | None) -> list[int]:
+        found = [log.names.index(name)] if name in log.names else []
+        return [i for i in found if np.isfinite(log.values[:, i]).any()]
+
+    loops = [(place(loop.input), place(loop.output), place(loop.setpoint)) for loop in log.loops]
+    loops = [(a, b, r) for a, b, r in loops if a and b and u in ([], a) and y in ([], b)]
+    if not loops:
+        return None
+    driven = [loop for loop in loops if _moves(log, loop[0][0])]
+    if others := [loop[1][0] for loop in driven[1:]]:
+        notes.append(f"--output can also be {log.listing(others)}")
+    return (driven or [loop for loop in loops if _is_on(log, loop[0][0])] or loops)[0]
+
+
+def _name(log: Log, column: int) -> list[str]:
+    return words_of(without_unit(log.names[column]))
+
+
 def _called(log: Log, columns: list[int], words: frozenset[str]) -> list[int]:
-    return [i for i in columns if words.intersection(words_of(without_unit(log.names[i])))]
+    return [i for i in columns if words.intersection(_name(log, i))]
 
 
-def _steps(log: Log, column: int) -> np.ndarray:
+def _exactly(log: Log, columns: list[int], word: str) -> list[int]:
+    return [i for i in columns if _name(log, i) == [word]]
+
+
+def _moves(log: Log, column: int) -> bool:
     values = log.values[:, column]
-    return np.diff(values[np.isfinite(values)]) if np.isfinite(values).sum() > 1 else np.zeros(1)
+    return bool(np.fmax.reduce(values) > np.fmin.reduce(values))
 
 
-def _is_nameless(log: Log, column: int) -> bool:
-    return log.names[column] == f"column {column + 1}"
+def _is_on(log: Log, column: int) -> bool:
+    return bool(np.any(np.abs(log.values[:, column]) > 0))
 
 
-def _counts_rows(log: Log, column: int) -> bool:
-    named = _called(log, [column], ROW_NUMBER) or (column == 0 and _is_nameless(log, column))
-    return bool(named) and not log.units[column] and np.mean(_steps(log, column) == 1) > 0.8
-
-
-def _is_clock(log: Log, column: int) -> bool:
-    unit, steps = log.units[column], _steps(log, column)
-    if unit in (CLOCK, SHORT_CLOCK, DATE):
-        return bool(steps.any())
-    one_way = steps.any() and max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.9
-    words = set(words_of(log.names[column]))
-    if unit.casefold() in SECONDS_IN or words & TIME - {"t", "temps", "ticks", "tick"}:
-        return bool(one_way)
-    # "T" may be a temperature and "ticks" an encoder's, so these must also advance steadily.
-    low, high = np.quantile(np.abs(steps), [0.1, 0.9])
-    first = column == (log.names[0] == MONITOR_TIME) and len(log.names) > column + 2
-    return bool((words & TIME or first) and one_way and 0 < high < 3 * low)
-
-
-def _rank(log: Log, column: int) -> tuple[bool, bool, bool]:
-    """The board's own count beats a wall clock, which beats the monitor's stamp and a bare date."""
-    unit = log.units[column]
-    return unit == DATE, log.names[column] == MONITOR_TIME, unit in (CLOCK, SHORT_CLOCK)
+def _partners(log: Log, columns: list[int], others: list[int]) -> list[int]:
+    """Of several, those named like the others: T1 goes with Q1, and left_rpm with left_pwm."""
+    tags = [set(_name(log, i)) - ROLE_WORDS for i in others]
+    alike = [i for i in columns if (tag := set(_name(log, i)) - ROLE_WORDS) and tag in tags]
+    return alike or columns
 
 
 def _guess(
     log: Log, free: list[int], u: list[int], y: list[int], has_setpoint: bool
 ) -> tuple[list[int], list[int]]:
-    def exactly(name: str) -> list[int]:
-        return [i for i in free if words_of(without_unit(log.names[i])) == [name]]
+    def only(columns: list[int]) -> list[int]:
+        live = [i for i in columns if _moves(log, i)] or [i for i in columns if _is_on(log, i)]
+        return (live or columns) if len(live or columns) == 1 else []
 
-    asked_inputs, asked_outputs = u, y
-    drives, measured = _called(log, free, INPUT), _called(log, free, MEASURED)
-    outputs = [i for i in _called(log, free, OUTPUT) if i not in drives + measured]
-    # "heater temp" is a temperature.
-    drives = [i for i in drives if i not in measured]
-    if has_setpoint and exactly("input") and exactly("output") and not (u or y):
+    if (
+        has_setpoint
+        and _exactly(log, free, "input")
+        and _exactly(log, free, "output")
+        and not u + y
+    ):
         raise LogError(
             "beside a set-point, 'input' and 'output' may be the controller's or the plant's: "
             f"name the plant's with --input and --output. The columns are {log.listing()}"
         )
-    if not u:
-        u = exactly("u") or drives or (outputs if measured or y else [])
-    if not y:
-        y = exactly("y") or measured or [i for i in outputs if i not in u]
-    u, y = (
-        asked or (found if len(found) == 1 else [])
-        for asked, found in ((asked_inputs, u), (asked_outputs, y))
-    )
+    measured = _called(log, free, MEASURED) or _called(log, free, MAYBE_MEASURED)
+    # "heater temp" is a temperature.
+    others = [i for i in free if i not in measured]
+    drives = _called(log, others, INPUT)
+    outputs = [i for i in _called(log, others, OUTPUT) if i not in drives]
+    if measured or y:
+        drives = drives or outputs or _called(log, others, MAYBE_INPUT)
+    u = u or only(_exactly(log, free, "u") or _partners(log, drives, y))
+    measured = _partners(log, measured, u) or [i for i in outputs if i not in u]
+    y = y or only(_exactly(log, free, "y") or measured)
+
     rest = [i for i in free if i not in u + y]
+    if not u:
+        # A second clock, or a count of the rows, is no input.
+        rest = [i for i in rest if not advances_steadily(log, i) or (not y and i == rest[-1])]
     if len(rest) > (not u) + (not y):
-        rest = [i for i in rest if _steps(log, i).any()]
-    if len(rest) == 2 and not (u or y):
+        rest = [i for i in rest if _moves(log, i)]
+    if len(rest) == 2 and not u + y:
         first, second = (len(np.unique(log.values[:, i])) for i in rest)
         # The input comes first, unless the second column is plainly a switch.
         u, y = ([rest[1]], [rest[0]]) if second <= 3 and first > 10 else ([rest[0]], [rest[1]])
@@ -157,4 +193,7 @@ def _guess(
     if u and y:
         return u, y
     options = " and ".join(["--input"] * (not u) + ["--output"] * (not y))
-    raise LogError(f"choose with {options}, by name or number. The columns are {log.listing()}")
+    taken = f" (the {'input' if u else 'output'} would be {log.listing(u + y)})" if u + y else ""
+    raise LogError(
+        f"choose with {options}, by name or number{taken}. The columns are {log.listing()}"
+    )

@@ -1,0 +1,1 @@
+"""Formats that a program defines, one to a file. Any other text goes to `loopid.logs.text`."""
