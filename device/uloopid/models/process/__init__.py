@@ -1,0 +1,177 @@
+"""The model of a plant that needs no setting. docs/process-model.md follows a tick through it."""
+
+from uloopid.kernel import shortcut
+from uloopid.models.process.intervals import gain, interval, slowest_pole
+from uloopid.models.process.process import Process, update
+from uloopid.models.process.response import arx_form, step_response
+from uloopid.models.process.transfer import OF_RATE, OF_U
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+# For each verdict.
+REASONS = (
+    "",
+    "u has not moved",
+    "y has not clearly answered u",
+    "u only follows y: change the set-point",
+    "the fit has not settled",
+    "y has not levelled off, so the gain is still open",
+    "the steps are too few, or too small beside the noise and the load",
+)
+
+
+class ProcessModel:
+    """Learns a plant's gain, lags, dead time and friction inside any loop. Times are in ticks.
+
+    model = ProcessModel()
+    while True:
+        y = read_sensor()
+        u = control(y)
+        model.update(u, y)
+        print((model.gain, model.time_constant) if model.ready else model.reason)
+    """
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything."""
+        self.state = Process()
+        shortcut(self, ProcessModel.update, update, self.state, 1)
+
+    def update(self, u: "Any", y: "Any", ticks: int = 1) -> bool:
+        """Take one tick: y as measured, and the u applied after that. False if either is missing.
+
+        `ticks` have passed since the last call, with its u held.
+        """
+        return update(self.state, u, y, ticks) or self._refuse(u, y, ticks)
+
+    def _refuse(self, u: "Any", y: "Any", ticks: int = 1) -> bool:
+        return False
+
+    @property
+    def ready(self) -> bool:
+        """The data have determined a model. Until then the values are provisional."""
+        return self.state.search.ready
+
+    @property
+    def holding(self) -> bool:
+        """The model is the last well-determined one, as recent data say less."""
+        return self.state.search.holding
+
+    @property
+    def reason(self) -> str:
+        """Why it is not ready; empty once it is."""
+        return "" if self.ready else REASONS[self.state.search.verdict]
+
+    @property
+    def fits(self) -> int:
+        """Changes whenever the model may have."""
+        return self.state.search.fits
+
+    @property
+    def effort(self) -> int:
+        """Slices of the fit's work in each update; 1 fits any 1 kHz loop, and 0 only records."""
+        return self.state.effort
+
+    @effort.setter
+    def effort(self, effort: int) -> None:
+        if not 0 <= effort <= 1000:
+            raise ValueError("effort must be from 0 to 1000")
+        self.state.effort = int(effort)
+
+    @property
+    def gain(self) -> float:
+        """How far y settles for each unit of u; infinite for a plant that integrates."""
+        return gain(self.state.search.published.plant)
+
+    @property
+    def time_constant(self) -> float:
+        """The slowest lag, an integrator aside; negative for an unstable plant."""
+        pole = slowest_pole(self.state.search.published.plant)
+        return 1 / pole if pole else float("inf")
+
+    @property
+    def dead_time(self) -> float:
+        """The delay beyond one tick."""
+        return self.state.search.published.plant.dead_time
+
+    @property
+    def friction(self) -> float:
+        """The part of u that moves nothing."""
+        return self.state.search.published.plant.friction
+
+    @property
+    def a(self) -> "list[float]":
+        return arx_form(self.state)[0]
+
+    @property
+    def b(self) -> "list[float]":
+        return arx_form(self.state)[1]
+
+    @property
+    def delay(self) -> int:
+        return arx_form(self.state)[2]
+
+    @property
+    def offset(self) -> float:
+        return arx_form(self.state)[3]
+
+    def interval(self, name: str) -> "tuple[float, float]":
+        """(low, high) at 95%, for "gain", "time_constant", "dead_time" or "friction"."""
+        return interval(self.state, name)
+
+    def step_response(self, ticks: int) -> "list[float]":
+        """y's change at ticks 0, 1, ... after u rises by 1 at tick 0, friction aside."""
+        return step_response(self.state, ticks)
+
+    def feedforward(self, dt: float) -> "tuple[float, float, float]":
+        """(kS, kV, kA) of u = kS sign(v) + kV v + kA dv/dt, with `dt` seconds in a tick.
+
+        v is y, or y's rate where the plant is a position.
+        """
+        fit = self.state.search.published
+        plant = fit.plant
+        b0 = plant.b0
+        if not b0:
+            raise ValueError("there is no model yet: " + self.reason)
+        kS = plant.friction if b0 > 0 else -plant.friction
+        if plant.a0 == 0 or plant.direction == OF_RATE or (plant.a2 and plant.a0 < 0):
+            return kS, plant.a1 / b0 * dt, plant.a2 / b0 * dt * dt
+        # A motor that turns one way only cannot tell friction from a load.
+        kS -= fit.side * plant.load / b0
+        return kS, plant.a0 / b0, (plant.a1 - plant.a0 * plant.b1 / b0) / b0 * dt
+
+    def start_from(
+        self,
+        gain: "float | None" = None,
+        time_constant: float = 0.0,
+        dead_time: float = 0.0,
+        friction: float = 0.0,
+        offset: float = 0.0,
+        numerator: "Sequence[float] | None" = None,
+        denominator: "Sequence[float] | None" = None,
+    ) -> None:
+        """Reset, and hold this plant until the data determine one.
+
+        Give `gain` and `time_constant`, or (b1, b0) and (a2, a1, a0) of its transfer function in s.
+        """
+        b1, b0 = numerator or (0.0, gain or 0.0)
+        a2, a1, a0 = denominator or (0.0, max(time_constant, 0.25), 1.0)
+        top = a2 or a1
+        size = sum(abs(x) for x in (b1, b0, a2, a1, a0, dead_time, friction, offset))
+        if not (b0 and top and size < 1e30 and min(time_constant, dead_time, friction) >= 0):
+            raise ValueError("a plant needs a gain, and finite times and friction of at least 0")
+        self.reset()
+        search = self.state.search
+        plant = search.published.plant
+        plant.a2, plant.a1, plant.a0 = a2 / top, a1 / top, a0 / top
+        plant.b1, plant.b0 = b1 / top, b0 / top
+        plant.dead_time, plant.friction = float(dead_time), float(friction)
+        plant.direction = OF_U if friction else 0
+        plant.load = offset * plant.b0 / sum(self.b)
+        search.published.variance = 0.0
+        search.ready = search.holding = True
