@@ -1,14 +1,18 @@
 """Arithmetic on one target: instructions where it has them, calls into `support/` where not."""
 
 from collections.abc import Callable
+from ctypes import c_float, c_int32
 
 from llvmlite import ir
 
 from loopid_tools.compiler.kinds import I1, I32
+from loopid_tools.compiler.support.float32 import INFINITY, MAGNITUDE
 from loopid_tools.compiler.targets import Target
 
 F32 = ir.FloatType()
 SIGN = ir.Constant(I32, -(2**31))
+
+MIRRORED = str.maketrans("<>", "><")
 
 Support = Callable[[str, str], ir.Function]
 
@@ -70,16 +74,32 @@ class SoftwareFloats:
         return self.builder.call(self._support("float32", name), operands)
 
     def constant(self, value: float) -> ir.Value:
-        return self.builder.bitcast(ir.Constant(F32, value), I32)
+        return I32(c_int32.from_buffer(c_float(value)).value)
 
     def binary(self, operation: str, a: ir.Value, b: ir.Value) -> ir.Value:
+        if operation == "subtract":
+            operation, b = "add", self.negate(b)
         return self._call(operation, a, b)
 
     def compare(self, relation: str, a: ir.Value, b: ir.Value) -> ir.Value:
-        if relation in (">", ">="):
-            relation, a, b = relation.replace(">", "<"), b, a
-        # With the codes of `float32.order`, each relation is one unsigned comparison.
-        return self.builder.icmp_unsigned(relation, self._call("order", a, b), I32(1))
+        if _is_number(a):
+            relation, a, b = relation.translate(MIRRORED), b, a
+        if _is_number(b):
+            return self._compare_with_number(relation, a, b.constant)
+        if relation[0] == ">":
+            relation, a, b = relation.translate(MIRRORED), b, a
+        return self.builder.icmp_signed(relation, self._call("order", a, b), I32(0))
+
+    def _compare_with_number(self, relation: str, a: ir.Value, bits: int) -> ir.Value:
+        is_zero = bits & MAGNITUDE == 0
+        if relation in ("==", "!="):
+            a, bits = (self.magnitude(a), 0) if is_zero else (a, bits)
+            return self.builder.icmp_signed(relation, a, I32(bits))
+        if relation[0] == ">":
+            a, bits = self.negate(a), bits ^ SIGN.constant
+        if relation[-1] == "=":  # below the next float up
+            bits = 1 if is_zero else bits + (1 if bits > 0 else -1)
+        return self._call("_below", a, I32(bits))
 
     def negate(self, a: ir.Value) -> ir.Value:
         return self.builder.xor(a, SIGN)
@@ -140,6 +160,11 @@ class Integers:
         else:
             quotient = build.call(self._support("int32", "divide_unsigned"), [dividend, divisor])
         return build.xor(quotient, flip)
+
+
+def _is_number(bits: ir.Value) -> bool:
+    """Whether a software float is a constant, and not a NaN."""
+    return isinstance(bits, ir.Constant) and bits.constant & MAGNITUDE <= INFINITY
 
 
 def intrinsic(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:

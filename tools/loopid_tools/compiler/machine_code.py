@@ -7,6 +7,7 @@ from llvmlite import binding, ir
 
 from loopid_tools.compiler import xtensa
 from loopid_tools.compiler.linker import MachineCode, link
+from loopid_tools.compiler.primitives import use_instructions
 from loopid_tools.compiler.targets import Target
 
 # The code lives in the board's heap, so size counts; and it must bring everything it uses, so
@@ -20,6 +21,7 @@ OPTIONS = ("--disable-lsr", "--disable-lftr", "--replexitval=never")
 
 def machine_code(module: ir.Module, target: Target) -> MachineCode:
     _start_llvm()
+    use_instructions(module, target)
     machine = binding.Target.from_triple(target.triple).create_target_machine(
         target.cpu,
         target.features,

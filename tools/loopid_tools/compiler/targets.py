@@ -13,6 +13,8 @@ class Target:
     word_bits: int = 32
     has_fpu: bool = False
     has_divide: bool = True
+    has_long_product: bool = True
+    has_leading_zeros: bool = True
     has_float_divide: bool = True  # in its FPU
     is_xtensa: bool = False
 
@@ -20,12 +22,24 @@ class Target:
 # Xtensa code is translated from RISC-V's, which is left the 14 registers that a window can offer.
 _WITHHELD = "".join(f",+reserve-x{number}" for number in (5, 6, 7, 16, 17, *range(22, 32)))
 _XTENSA = Target(
-    10, "riscv32-unknown-elf", "generic-rv32", "+m,+zba,+zbb" + _WITHHELD, is_xtensa=True
+    10,
+    "riscv32-unknown-elf",
+    "generic-rv32",
+    "+m,+zba,+zbb" + _WITHHELD,
+    has_long_product=False,
+    is_xtensa=True,
 )
 
 TARGETS = {
     "x64": Target(2, "x86_64-unknown-linux-gnu", "x86-64", word_bits=64, has_fpu=True),
-    "armv6m": Target(4, "thumbv6m-none-eabi", "cortex-m0", has_divide=False),
+    "armv6m": Target(
+        4,
+        "thumbv6m-none-eabi",
+        "cortex-m0",
+        has_divide=False,
+        has_long_product=False,
+        has_leading_zeros=False,
+    ),
     "armv7m": Target(5, "thumbv7m-none-eabi", "cortex-m3"),
     # Firmware reports armv7em for any Thumb-2 core without an FPU, a Cortex-M3 included.
     "armv7em": Target(6, "thumbv7m-none-eabi", "cortex-m3"),
@@ -33,7 +47,9 @@ TARGETS = {
     # firmware. A Cortex-M33 may lack the DSP extension, and reports these all the same.
     "armv7emsp": Target(7, "thumbv7em-none-eabihf", "cortex-m4", "-dsp", has_fpu=True),
     "armv7emdp": Target(8, "thumbv7em-none-eabihf", "cortex-m4", "-dsp", has_fpu=True),
-    "rv32imc": Target(11, "riscv32-unknown-elf", "generic-rv32", "+m,+c,+relax"),
+    "rv32imc": Target(
+        11, "riscv32-unknown-elf", "generic-rv32", "+m,+c,+relax", has_leading_zeros=False
+    ),
     "xtensawin": _XTENSA,
     # This FPU divides in steps that QEMU does not carry out, so no test could check them.
     "xtensawin-fpu": replace(
