@@ -41,8 +41,8 @@ def floats(sign, exponent, fraction):
 
 def edge_cases():
     """Zeros, subnormals, infinities, NaNs, and both sides of every threshold in the code."""
-    exponents = [0, 1, 2, 23, 24, 25, 26, 27, 29, 30, 31, 63, 64, 101, 102, 103, 126, 127, 128]
-    exponents += [150, 151, 157, 158, 189, 190, 191, 228, 229, 253, 254, 255]
+    exponents = [0, 1, 2, 23, 24, 25, 26, 27, 49, 50, 63, 64, 101, 102, 103, 126, 127, 128, 150]
+    exponents += [151, 157, 158, 187, 188, 190, 191, 192, 228, 229, 253, 254, 255]
     fractions = [0, 1, 0x3FFFFF, 0x400000, 0x7FFFFE, 0x7FFFFF]
     return floats(*np.meshgrid([0, 1], exponents, fractions))
 
@@ -92,12 +92,16 @@ def test_arithmetic_on_edge_cases_and_a_million_pairs(run, arch, name):
     check_arithmetic(run, arch, name, *pairs(1_000_000))
 
 
+def test_division_beside_an_fpu_that_leaves_it_to_software(run):
+    check_arithmetic(run, "xtensawin-fpu", "divide", *pairs(10_000))
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("numerator", [0, 1, 0x2AAAAA, 0x7FFFFF, "just below the divisor"])
 def test_division_by_every_significand(run, numerator):
     fraction = np.arange(1 << 23)
     above = np.maximum(fraction - 1, 0) if isinstance(numerator, str) else 0 * fraction + numerator
-    check_arithmetic(run, "rv32imc", "divide", floats(0, 127, above), floats(0, 127, fraction))
+    check_arithmetic(run, "armv6m", "divide", floats(0, 127, above), floats(0, 127, fraction))
 
 
 @pytest.mark.parametrize("arch", SOFTWARE + HARDWARE)
@@ -105,6 +109,36 @@ def test_comparisons(run, arch):
     a, b = pairs(1_000_000 if arch == "rv32imc" else 10_000)
     expected = (a < b) + 2 * (a <= b) + 4 * (a == b) + 8 * (a != b) + 16 * (a >= b) + 32 * (a > b)
     assert np.array_equal(run(arch, "compare", "i", a, b), expected)
+
+
+@pytest.mark.parametrize("arch", ["armv6m", "xtensawin", "xtensawin-fpu"])
+def test_comparisons_with_a_constant_on_either_side(arch, tmp_path):
+    numbers = [
+        "0.0",
+        "-0.0",
+        "1.0",
+        "-1.0",
+        "1e-45",
+        "-1e-45",
+        "3.4028235e38",
+        "INF",
+        "-INF",
+        "NAN",
+    ]
+    forms = [f"x {relation} c" for relation in ("<", "<=", "==", "!=", ">=", ">")] + ["c < x"]
+    forms += ["abs(x) < c", "x != x or abs(x) == c", "x == 0.0 or x == c"]
+    tests = [form.replace("c", number) for number in numbers for form in forms]
+    source = 'INF = float("inf")\nNAN = float("nan")\n__all__ = ["compare"]\n'
+    source += "def compare(out: Ints, a: Floats, n: int) -> None:\n    for i in range(n):\n"
+    for index, test in enumerate(tests):
+        source += f"        x = a[{index} * n + i]\n        out[{index} * n + i] = int({test})\n"
+    a = edge_cases()
+    out = array("i", [0] * len(tests) * len(a))
+    native = Machine(arch).load(compile_source(source, tmp_path, arch))
+    native.compare(out, array("f", np.tile(a, len(tests)).tobytes()), len(a))
+    for test, actual in zip(tests, np.reshape(out, (len(tests), -1)), strict=True):
+        holds = eval(f"lambda x: {test}", {"INF": np.inf, "NAN": np.nan})
+        assert actual.tolist() == list(map(holds, a)), test
 
 
 @pytest.mark.parametrize("arch", SOFTWARE + HARDWARE)

@@ -59,7 +59,7 @@ TARGETS = {
 
 # The ESP32 and the S3, alone or in a package. The S2 reports the same architecture, and a float
 # instruction resets it, so a chip that is not named here gets software floats.
-XTENSA_WITH_FPU = re.compile(r".* with ESP32(-?S3.*|-(PICO|D[02]WD|U4WD|UNICORE).*)?")
+XTENSA_WITH_FPU = re.compile(r".* with ESP32(-?S3(\D.*)?|-(PICO|D[02]WD|U4WD|UNICORE).*)?")
 
 
 def target_name(arch: str, machine: str) -> str:

@@ -50,16 +50,17 @@ def add(a: int, b: int) -> int:
     total = a + (term >> (shift & 31))
     rest = term + term << 31 - shift  # what was shifted out, as a fraction of the last place
     if (total ^ a) >> POINT:
+        head = a & HEAD
+        total -= head
         if term > 0:  # in the next exponent, a place is worth twice as much
             rest = total << 31 | rest >> 1 & MAGNITUDE
-            total -= (total & FRACTION) + 1 >> 1
+            total = total + ONE >> 1
         else:
-            head = a & HEAD
-            total = 2 * (total - head) + (rest < 0)
+            total += total + (rest < 0)
             rest += rest
             if total < -ONE:
                 return cancelled(head - 2 * ONE, total + 2 * ONE)
-            total += head
+        total += head
     total += rest < 0
     if rest == SIGN:  # a tie
         _branch()

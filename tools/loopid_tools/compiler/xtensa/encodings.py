@@ -75,7 +75,7 @@ WIDE = (
     | _numbered(0x00000, 20, (R, S, T), and_=1, or_=2, xor=3, sub=12, addx2=9, addx4=10, addx8=11)
     | _numbered(0x10000, 20, (R, S, T), src=8)
     | _numbered(0x20000, 20, (R, S, T), mull=8, quou=12, quos=13, remu=14, rems=15)
-    | _numbered(0x30000, 20, (R, S, T), min=4, max=5, minu=6, maxu=7, moveqz=8, movnez=9, movt=13)
+    | _numbered(0x30000, 20, (R, S, T), min=4, max=5, minu=6, maxu=7, movt=13)
     | _numbered(0xA0000, 20, (R, S, T), add_s=0, sub_s=1, mul_s=2)
     | _numbered(0xA0000, 20, (R, S), trunc_s=9, float_s=12, ufloat_s=13)  # with no scaling
     | _numbered(0xB0000, 20, (R, S, T), un_s=1, oeq_s=2, olt_s=4, ole_s=6, movt_s=13)

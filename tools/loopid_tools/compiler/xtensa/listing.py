@@ -55,7 +55,7 @@ def read(instruction: Instruction, own: Signature, known: dict[str, Signature]) 
     """The registers, among other operands that no register is mistaken for."""
     name, *operands = instruction
     if name in (*CALLS, *TAIL_CALLS):
-        count = known[operands[0]].registers if name in ("call", "tail") else IN_REGISTERS
+        count = known[operands[0]].registers if operands[0] in known else IN_REGISTERS
         return {*operands, *ARGUMENTS[:count]}
     if name == "ret":
         return set(ARGUMENTS[: own.returns])

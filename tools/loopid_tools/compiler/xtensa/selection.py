@@ -104,13 +104,16 @@ class _Function:
         if encode(access, (value, base, offset)):
             self.emit(access, value, base, offset)
         else:
-            page, rest = offset & -256, offset & 255
-            borrowed = value == SCRATCH and word == "zero" and base != STACK
+            # An offset can be odd, where LLVM has put the rest of a large one into the base.
+            steps = [step for step in (("addmi", offset & -256), ("addi", offset & 3)) if step[1]]
+            borrowed = word == "zero" and base != STACK
             address = base if borrowed else self._scratch()
-            self.emit("addmi", address, base, page)
-            self.emit(access, value, address, rest)
+            for step, size in steps:
+                self.emit(step, address, base, size)
+                base = address
+            self.emit(access, value, address, offset & 252)
             if borrowed:
-                self.emit("addmi", base, base, -page)
+                self.code += [(step, base, base, -size) for step, size in steps]
         if name == "lb":
             self.emit("sext", value, value, 7)
 
