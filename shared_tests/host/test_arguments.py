@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import loopid
-from loopid_tools.host_benchmark.records import linear_record
+from loopid_dev.host_benchmark.records import linear_record
 
 U, Y = (np.round(2000 * signal + 9000).astype(np.int16) for signal in linear_record(200, (0.5,)))
 Y //= 4

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import loopid
-from loopid_tools.host_benchmark.accuracy import correct_digits, fit_nist
-from loopid_tools.host_benchmark.records import regression_rows
+from loopid_dev.host_benchmark.accuracy import correct_digits, fit_nist
+from loopid_dev.host_benchmark.records import regression_rows
 from support.public_data import public_data
 
 NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 import loopid
-from loopid_tools.host_benchmark.records import linear_record
+from loopid_dev.host_benchmark.records import linear_record
 from support.public_data import public_data
 
 A = np.array([[[-0.9, 0.2], [-0.1, -0.7]], [[0.2, 0.0], [0.05, 0.1]]])

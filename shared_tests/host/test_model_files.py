@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import loopid
-from loopid_tools.host_benchmark.records import linear_record, nonlinear_record
-from loopid_tools.host_benchmark.timing import peak_megabytes
+from loopid_dev.host_benchmark.records import linear_record, nonlinear_record
+from loopid_dev.host_benchmark.timing import peak_megabytes
 
 FIXTURES = Path(__file__).parent / "fixtures"
 U, Y = linear_record(300, (0.5,))

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import loopid
-from loopid_tools.host_benchmark.accuracy import motor_error
-from loopid_tools.host_benchmark.records import nonlinear_record
+from loopid_dev.host_benchmark.accuracy import motor_error
+from loopid_dev.host_benchmark.records import nonlinear_record
 from support.public_data import public_data
 
 TRUTH = {"y[t-1]": 0.5, "u[t-2]": 0.8, "u[t-1]*y[t-1]": 0.3, "y[t-2]^2": -0.05}

@@ -14,7 +14,7 @@ from sysidentpy.basis_function import Polynomial
 from sysidentpy.model_structure_selection import FROLS
 
 import loopid
-from loopid_tools.host_benchmark.records import linear_record, nonlinear_record, regression_rows
+from loopid_dev.host_benchmark.records import linear_record, nonlinear_record, regression_rows
 
 X, Y = regression_rows(300, 4)
 

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 import loopid
-from loopid_tools.host_benchmark.accuracy import distance_from_qr
-from loopid_tools.host_benchmark.records import adc_rows, regression_rows
-from loopid_tools.host_benchmark.timing import peak_megabytes
+from loopid_dev.host_benchmark.accuracy import distance_from_qr
+from loopid_dev.host_benchmark.records import adc_rows, regression_rows
+from loopid_dev.host_benchmark.timing import peak_megabytes
 
 PLANT_A, PLANT_B = [1.5, -0.7, 1.0, 0.5], [1.3, -0.6, 1.4, 0.3]
 

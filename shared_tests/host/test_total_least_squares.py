@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import loopid
-from loopid_tools.host_benchmark.records import regression_rows
-from loopid_tools.host_benchmark.timing import peak_megabytes
+from loopid_dev.host_benchmark.records import regression_rows
+from loopid_dev.host_benchmark.timing import peak_megabytes
 
 THETA, NOISE = np.array([2.0, 50.0, -0.03]), np.array([0.5, 0.0, 40.0, 0.2])
 

@@ -12,8 +12,8 @@ from sysidentpy.basis_function import Polynomial
 from sysidentpy.model_structure_selection import FROLS
 
 import loopid
-from loopid_tools.host_benchmark.records import linear_record, nonlinear_record, regression_rows
-from loopid_tools.host_benchmark.timing import Call, best_seconds
+from loopid_dev.host_benchmark.records import linear_record, nonlinear_record, regression_rows
+from loopid_dev.host_benchmark.timing import Call, best_seconds
 
 _FORGETTING = 0.99
 _WINDOW = 100

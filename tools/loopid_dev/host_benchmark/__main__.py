@@ -10,7 +10,7 @@ TABLES = ("peers", "features", "accuracy")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m loopid_tools.host_benchmark", description=__doc__)
+    parser = argparse.ArgumentParser("python -m loopid_dev.host_benchmark", description=__doc__)
     parser.add_argument("--table", choices=TABLES, help="print only this table")
     parser.add_argument("--only", nargs="+", default=[], metavar="METHOD", help="time only these")
     parser.add_argument("--nist", type=Path, metavar="DIR", help="NIST's linear StRD .dat files")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import loopid
-from loopid_tools.host_benchmark.records import linear_record, nonlinear_record, regression_rows
-from loopid_tools.host_benchmark.timing import Call, best_seconds, peak_megabytes
+from loopid_dev.host_benchmark.records import linear_record, nonlinear_record, regression_rows
+from loopid_dev.host_benchmark.timing import Call, best_seconds, peak_megabytes
 
 _SIZES = (100, 10_000, 1_000_000)
 

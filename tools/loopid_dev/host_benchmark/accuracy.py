@@ -11,7 +11,7 @@ import loopid
 from loopid.arguments import Array
 from loopid.estimators.batch import Estimate
 from loopid.estimators.triangle import qr_triangle
-from loopid_tools.host_benchmark.records import adc_rows, regression_rows
+from loopid_dev.host_benchmark.records import adc_rows, regression_rows
 
 _NIST_HEADER_LINES = 60
 
