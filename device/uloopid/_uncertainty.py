@@ -15,7 +15,6 @@ from uloopid.kernels.layout import (
     N,
 )
 from uloopid.kernels.model_layout import NOISE, PAIRS_AT, SUMS, SUMS_AT, THETA_AT
-from uloopid.kernels.polyfit_layout import ORIGIN, REACH, SQUARES
 from uloopid.kernels.window_layout import RING_AT, WINDOW
 
 TYPE_CHECKING = False
@@ -57,18 +56,6 @@ def of_model(model: "Model") -> "Any":
     squares = [g[c[SUMS_AT] + SUMS * i + NOISE] * g[ROWS] for i in range(c[OUTPUTS])]
     windowed = len(model._ek) > WINDOW
     return _errors(model, combinations, squares, g[ROWS], 1.0 if windowed else g[FORGETTING])
-
-
-def of_polynomial(fit: "Learner") -> "Any":
-    from uloopid.kernels.polyfit import expand
-
-    f, k = fit._f, fit._k
-    rest = k[REST_AT]
-    powers = _identity(k[N])
-    for power in powers:
-        expand(power, 0, k[N], f[rest + ORIGIN], f[rest + REACH])
-    combinations = [list(row) for row in zip(*powers)]
-    return _errors(fit, combinations, [f[rest + SQUARES]], f[ROWS], f[FORGETTING])
 
 
 def _identity(n: int) -> "list[list[float]]":

@@ -18,6 +18,7 @@ TINY = 1e-30
 EMPTY = 1e-28
 # A pivot this far below its column's energy is rounding error. The ratio has no units.
 RESOLUTION = 1e-12
+INFINITY = float("inf")
 
 
 class Factor:
@@ -43,6 +44,16 @@ def clear(factor: Factor) -> None:
         row = factor.U[i]
         for j in range(i + 1, factor.width):
             row[j] = 0.0
+
+
+def copy(source: Factor, target: Factor) -> None:
+    """Onto a factor of the same size."""
+    for i in range(source.n):
+        target.d[i] = source.d[i]
+        target.floor[i] = source.floor[i]
+        theirs, ours = source.U[i], target.U[i]
+        for j in range(i + 1, source.width):
+            ours[j] = theirs[j]
 
 
 def add_row(factor: Factor, x: "Vector", first: int, w: float) -> float:
@@ -121,3 +132,21 @@ def solve(factor: Factor, m: int, z: int, theta: "Vector") -> None:
                 value -= row[j] * theta[j]
             if abs(value) < HUGE:
                 theta[i] = value
+
+
+def variance(factor: Factor, q: "Vector") -> float:
+    """Of q'theta, where the noise has variance 1: the sum of v_i^2 / d_i, with U'v = q.
+
+    Infinite where the rows leave q'theta open. Leaves v in place of q.
+    """
+    total = 0.0
+    for i in range(factor.n):
+        v = q[i]
+        if v:
+            if not factor.d[i] > max(EMPTY, 2.0 * factor.floor[i]):
+                return INFINITY
+            total += v * v / factor.d[i]
+            row = factor.U[i]
+            for j in range(i + 1, factor.n):
+                q[j] -= v * row[j]
+    return total

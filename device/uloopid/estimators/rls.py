@@ -1,12 +1,94 @@
-"""Recursive least squares."""
+"""Recursive least squares: minimise the sum of lambda^(t - s) w_s (y_s - x_s'theta)^2.
 
-from uloopid import _backend
-from uloopid._estimator import Estimator
-from uloopid.kernels.layout import FACTOR_AT, N
+The textbook's P is never formed. Its inverse is kept as U'DU, and rotating a row into that gives
+the gain P x w by one back-substitution. docs/numerics.md derives this.
+"""
+
+from uloopid.estimators.factor import RESOLUTION, back_substitute, clear
+from uloopid.estimators.fit import Fit, copy_theta, finish, note_errors, take_row
+from uloopid.estimators.learner import Estimator, constant_setting
+from uloopid.estimators.memory import Memory, add, add_square, erase, forget, rotate
+from uloopid.estimators.settings import forgetting_factor, whole
+from uloopid.kernel import kernel, matrix, shortcut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from uloopid.kernel import Buffer, Matrix, Sample, Samples, Signal, Vector
+
+
+class Recursion:
+    fit: Fit
+    memory: Memory
+    prior: float  # 1 / p0
+    lost: "Matrix"  # what rounding has taken from theta
+
+    def __init__(self, n: int, outputs: int, forgetting: float, prior: float = 0.0) -> None:
+        self.fit = Fit(n, outputs)
+        self.memory = Memory(n, outputs, 0, forgetting)
+        self.prior = prior
+        self.lost = matrix(outputs, n)
+
+
+def learn(rls: Recursion) -> bool:
+    """Learn from the row at hand, and leave w times its a posteriori errors in place of y."""
+    fit, memory = rls.fit, rls.memory
+    n, x, w = fit.n, fit.row, fit.weight
+    note_errors(fit)
+
+    forget(memory, 1.0 if w > 0.0 else 0.0)
+    keep_floors(memory, x, w)
+
+    w = rotate(memory, x, w)
+    if not w >= 0.0:
+        # Columns some thirty decades apart have overflowed the factor: keep theta alone.
+        clear(memory.factor)
+        clear(memory.lost)
+        return False
+
+    gain = x
+    back_substitute(memory.factor, n, gain)
+
+    for output in range(fit.outputs):
+        e, theta, lost = fit.error[output], fit.theta[output], rls.lost[output]
+        for i in range(n):
+            add(theta, lost, i, gain[i] * e)
+        x[n + output] = w * e
+        add_square(memory, output, w * e * e)
+    return True
+
+
+def keep_floors(memory: Memory, x: "Vector", w: float) -> None:
+    """Hold each pivot at RESOLUTION of its column's energy, or more.
+
+    That stands in for P0, and keeps the gain finite when the rows stop exciting a direction.
+    """
+    d, floor, scale = memory.factor.d, memory.factor.floor, RESOLUTION * w
+    for i in range(memory.factor.n):
+        # A column that is exactly zero keeps its floor, or rounding errors would pass for data.
+        if x[i]:
+            floor[i] = memory.forgetting * floor[i] + scale * x[i] * x[i]
+        d[i] = max(floor[i], d[i])
+
+
+def restart(rls: Recursion) -> None:
+    """Forget every row. The `Fit` is left as it is."""
+    erase(rls.memory)
+    for i in range(rls.fit.n):
+        rls.memory.factor.d[i] = rls.prior
+        for output in range(rls.fit.outputs):
+            rls.lost[output][i] = 0.0
+
+
+@kernel
+def update(rls: Recursion, x: "Samples", y: "Signal", weight: "Sample") -> bool:
+    return take_row(rls.fit, x, y, weight) and finish(rls.fit, learn(rls))
+
+
+@kernel
+def read(fit: Fit, buffer: "Buffer") -> bool:
+    return copy_theta(fit, buffer)
 
 
 class RLS(Estimator):
@@ -20,6 +102,9 @@ class RLS(Estimator):
     the textbook one, P0 = p0 I.
     """
 
+    _KIND, _FIXED = "RLS", "n outputs width forgetting prior"
+    n = forgetting = p0 = memory = outputs = constant_setting
+
     def __init__(
         self,
         n: int,
@@ -28,27 +113,22 @@ class RLS(Estimator):
         memory: "float | None" = None,
         outputs: int = 1,
     ) -> None:
-        from uloopid import _setup
-
-        n, outputs = _setup.sizes(n, outputs)
-        forgetting = _setup.forgetting_factor(forgetting, memory)
+        n, outputs = whole("n", n, 1, 128), whole("outputs", outputs, 1, 16)
+        forgetting = forgetting_factor(forgetting, memory)
         if p0 is not None and not 1e-30 <= p0 <= 1e30:
             raise ValueError("p0 must be from 1e-30 to 1e30")
-        self._kernels = _backend.kernels("rls")
-        self._f, self._k = _setup.allocate_rls(n, outputs, forgetting)
-        self._f[1] = 1 / p0 if p0 else 0.0
-        self._start()
-        _setup.finish(self, Estimator.update, self._f, self._k, 1.0)
+        self._state = Recursion(n, outputs, forgetting, 1 / p0 if p0 else 0.0)
+        self._fit, self._update, self._read = self._state.fit, update, read
+        self._erase()
+        shortcut(self, Estimator.update, update, self._state, 1.0)
 
     @property
     def stderr(self) -> "Any":
         """The standard error of each parameter, laid out as `theta`."""
-        from uloopid._uncertainty import of_rls
+        from uloopid.estimators.uncertainty import errors_from, identity
 
-        return of_rls(self)
+        self._check()
+        return self._by_output(errors_from(self._state.memory, identity(self._fit.n)))
 
-    def _start(self) -> None:
-        at = self._k[FACTOR_AT]
-        for length in range(self._k[N], 0, -1):
-            self._f[at] = self._f[1]
-            at += length
+    def _erase(self) -> None:
+        restart(self._state)

@@ -26,7 +26,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from uloopid.kernels.types import Floats, Ints, Sample, Samples, Signal
 
-__all__ = ("read", "update")
 
 
 def update(f: "Floats", k: "Ints", x: "Samples", y: "Signal", weight: "Sample") -> bool:

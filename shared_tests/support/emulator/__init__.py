@@ -16,10 +16,10 @@ from importlib import import_module
 from unittest.mock import patch
 
 from loopid_tools.build import build_package, families, native_modules
-from loopid_tools.compiler.kinds import signature
 from loopid_tools.compiler.layout import Record
 from loopid_tools.compiler.lowering import native_name
 from loopid_tools.compiler.native_module import compile_family
+from loopid_tools.compiler.signatures import signature
 from loopid_tools.compiler.source import Package
 from loopid_tools.compiler.targets import TARGETS
 from support.emulator.cores import Fault

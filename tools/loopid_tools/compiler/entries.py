@@ -6,9 +6,10 @@ from llvmlite import ir
 
 from loopid_tools.compiler import abi
 from loopid_tools.compiler.abi import Firmware
-from loopid_tools.compiler.kinds import I1, I8, I32, STATE, Signature
+from loopid_tools.compiler.kinds import I1, I8, I32
 from loopid_tools.compiler.layout import REACH, ROOT, Kind, Record
 from loopid_tools.compiler.places import PLACE
+from loopid_tools.compiler.signatures import STATE, Signature
 from loopid_tools.compiler.words import FLOAT_TYPECODE, Frame, Home, Words, new_function
 
 BIND = "bind"

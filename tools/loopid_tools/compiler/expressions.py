@@ -9,9 +9,10 @@ from llvmlite import ir
 
 from loopid_tools.compiler import layout
 from loopid_tools.compiler.arithmetic import HardwareFloats, Integers, SoftwareFloats
-from loopid_tools.compiler.kinds import I1, I32, SEQUENCES, Value, signature
+from loopid_tools.compiler.kinds import I1, I32, Value
 from loopid_tools.compiler.layout import NUMBERS, TABLES, VECTORS, Kind, Record, Type, is_state
 from loopid_tools.compiler.places import Places, Slot
+from loopid_tools.compiler.signatures import SEQUENCES, signature
 from loopid_tools.compiler.source import Function, Number, bound_names
 from loopid_tools.compiler.words import Words
 

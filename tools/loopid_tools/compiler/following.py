@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from loopid_tools.compiler.kinds import signature
 from loopid_tools.compiler.layout import Record
+from loopid_tools.compiler.signatures import signature
 from loopid_tools.compiler.source import Class, Function, Module, Package
 
 

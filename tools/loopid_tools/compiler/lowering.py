@@ -7,6 +7,7 @@ a list of its fields' values, and then its class's number. Either way its class 
 
 import ast
 import copy
+from pathlib import Path
 from typing import Any
 
 from loopid_tools.compiler import layout
@@ -15,6 +16,8 @@ from loopid_tools.compiler.layout import NUMBERS, TABLES, Field, Kind, Record
 from loopid_tools.compiler.source import Class, Function, Module, Package, bound_names
 
 HELPERS = "uloopid._records"  # where on_board/records.py is installed
+SAVED_STATE = "uloopid.runtime.saved_state"
+WALKERS = Path(__file__).parents[1] / "on_board" / "record_fields.py"
 FLOATS, INTS, OFFSET = 0, 1, 2  # of a packed record
 MAKERS = {
     Kind.VECTOR: "vector",
@@ -39,6 +42,8 @@ def lowered(package: Package, packed: bool) -> dict[Module, str]:
 class Lowering(ast.NodeTransformer):
     """Finds the uses of records in one module. A subclass says what each becomes."""
 
+    WALKER: str  # the function of on_board/record_fields.py that reads its records
+
     def __init__(self, follower: Follower, module: Module) -> None:
         self.follower = follower
         self.scope = Scope(module)
@@ -54,6 +59,8 @@ class Lowering(ast.NodeTransformer):
         tree = copy.deepcopy(original)
         self._originals = dict(zip(ast.walk(tree), ast.walk(original), strict=True))
         tree = self.visit(tree)
+        if self.scope.module.name == SAVED_STATE:
+            self._teach_fields(tree)
         tree.body[:0] = ast.parse("; ".join(sorted(self.imports))).body
         return tree
 
@@ -94,11 +101,31 @@ class Lowering(ast.NodeTransformer):
         outer = self.scope
         if Function(outer.module, node).is_entry:
             node.decorator_list = []
-        self.scope = Scope(outer.module, outer.owner, outer.function or self._originals[node])
+        function = outer.function or self._originals.get(node, node)
+        self.scope = Scope(outer.module, outer.owner, function)
         node.returns = None
         self.generic_visit(node)
         self.scope = outer
         return node
+
+    def _teach_fields(self, tree: ast.Module) -> None:
+        """Saved state needs the names after all. They load with it, as a string for each class."""
+
+        def word(name: str, kind: layout.Type) -> str:
+            code = self.number(kind) if isinstance(kind, Record) else layout.LETTERS[kind][0]
+            return f"{name}:{code}"
+
+        names = tuple(
+            " ".join(word(name, field.kind) for name, field in record.fields.items())
+            for record in self.follower.records.values()
+        )
+        walker = _function(ast.parse(WALKERS.read_text(encoding="utf-8")), self.WALKER)
+        tree.body.append(self.visit_FunctionDef(walker))
+        if isinstance(self, Packed):
+            self._helper("view")
+        call = f"{self.WALKER}(record, {names!r}, prefix, found)"
+        test = _statement("if isinstance(record, (list, tuple)): return {}", ast.parse(call))
+        _function(tree, "_fields").body.insert(0, test)
 
     def visit_arg(self, node: ast.arg) -> ast.arg:
         return ast.arg(node.arg)
@@ -185,6 +212,8 @@ class Lowering(ast.NodeTransformer):
 
 
 class Lists(Lowering):
+    WALKER = "_lists_fields"
+
     def constructor(self, record: Record, function: ast.FunctionDef) -> None:
         values = [field.default for field in record.fields.values()] + [self.number(record)]
         del function.args.args[0]
@@ -204,6 +233,8 @@ class Lists(Lowering):
 
 
 class Packed(Lowering):
+    WALKER = "_packed_fields"
+
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
         if not Function(self.scope.module, node).is_entry:
             return super().visit_FunctionDef(node)
@@ -280,6 +311,10 @@ class Packed(Lowering):
     def _helper(self, name: str) -> str:
         self.imports.add(f"from {HELPERS} import _{name}")
         return f"_{name}"
+
+
+def _function(tree: ast.Module, name: str) -> ast.FunctionDef:
+    return next(n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == name)
 
 
 def _draft_word(offset: int) -> ast.expr:

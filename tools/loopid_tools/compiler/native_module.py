@@ -3,10 +3,10 @@
 from llvmlite import ir
 
 from loopid_tools.compiler.entries import BIND
-from loopid_tools.compiler.kinds import signature
 from loopid_tools.compiler.machine_code import machine_code
 from loopid_tools.compiler.mpy import mpy_file
 from loopid_tools.compiler.program import Program
+from loopid_tools.compiler.signatures import signature
 from loopid_tools.compiler.source import Module
 from loopid_tools.compiler.targets import Target
 

@@ -7,9 +7,10 @@ from llvmlite import ir
 from loopid_tools.compiler.arithmetic import F32
 from loopid_tools.compiler.entries import Entries
 from loopid_tools.compiler.expressions import Expressions
-from loopid_tools.compiler.kinds import I1, I32, USER_OBJECTS, signature
+from loopid_tools.compiler.kinds import I1, I32
 from loopid_tools.compiler.layout import TABLES, VECTORS, Kind, Record, Type, is_state
 from loopid_tools.compiler.places import PLACE
+from loopid_tools.compiler.signatures import USER_OBJECTS, signature
 from loopid_tools.compiler.source import Function, Package
 from loopid_tools.compiler.statements import Statements
 from loopid_tools.compiler.targets import Target

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from llvmlite import ir
 
 from loopid_tools.compiler.expressions import Expressions
-from loopid_tools.compiler.kinds import I32, SCALARS, SEQUENCES, Value
+from loopid_tools.compiler.kinds import I32, Value
 from loopid_tools.compiler.layout import Kind, Type, is_state
 from loopid_tools.compiler.places import Slot
+from loopid_tools.compiler.signatures import SCALARS, SEQUENCES
 
 
 class Statements:
