@@ -117,7 +117,7 @@ def family(source):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x64 unix port")
 @pytest.mark.parametrize("packed", [False, True])
-def test_a_build_prints_what_the_source_does_and_keeps_its_lines(packed, tmp_path):
+def test_a_build_prints_what_the_source_does(packed, tmp_path):
     program = "from uloopid.user import User\nUser(3).run()"
     source = package(tmp_path)
     expected = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
@@ -129,11 +129,7 @@ def test_a_build_prints_what_the_source_does_and_keeps_its_lines(packed, tmp_pat
         (source.folder / "native_parts.mpy").write_bytes(compile_family(family(source), x64))
         (source.folder / "native_words.mpy").write_bytes(compile_words(x64))
     assert run(program, [tmp_path]) == expected
-    text = (source.folder / "user.py").read_text()
-    assert "gain" not in text
-    assert text.splitlines().index("    def run(self):") == USER.splitlines().index(
-        "    def run(self):"
-    )
+    assert "gain" not in (source.folder / "user.py").read_text()
 
 
 @pytest.mark.parametrize("arch", ["armv7emsp", "armv6m", "rv32imc", "x64"])

@@ -17,7 +17,7 @@ from loopid_tools.compiler.source import Class, Function, Module, Package
 @dataclass(frozen=True)
 class Held:
     record: Record
-    is_root: bool = False  # known to start its array, so that its fields' words are constants
+    offset: int | None = None  # from its root, where that is known: its words are then constants
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,9 @@ class Follower:
             case ast.Attribute(value, name):
                 owner = self.type_of(value, scope)
                 if isinstance(owner, Held):
-                    kind = owner.record.field(node, scope.module).kind
-                    return Held(kind) if isinstance(kind, Record) else None
+                    field = owner.record.field(node, scope.module)
+                    offset = None if owner.offset is None else owner.offset + field.offset
+                    return Held(field.kind, offset) if isinstance(field.kind, Record) else None
                 return self._attribute(owner, name) if owner else None
             case ast.Call(callee):
                 return self._result(callee, scope)
@@ -88,12 +89,12 @@ class Follower:
                 return _agreed(self.type_of(each, scope) for each in values)
         return None
 
-    def _instance(self, source: Class, is_root: bool = False) -> Known:
-        return Held(self.records[source], is_root) if source in self.records else source
+    def _instance(self, source: Class, offset: int | None = None) -> Known:
+        return Held(self.records[source], offset) if source in self.records else source
 
     def _result(self, callee: ast.expr, scope: Scope) -> Known:
         if source := self.class_named(callee, scope.module):
-            return self._instance(source, is_root=True)
+            return self._instance(source, offset=0)
         match callee:
             case ast.Name(name) if isinstance(function := scope.module.imported(name), Function):
                 return self._declared(function.node.returns, function.module)
@@ -124,8 +125,9 @@ class Follower:
         ]
         self._open.remove(key)
         known = _agreed(declared if any(declared) else given)
-        if isinstance(known, Held):
-            return Held(known.record, set(given) == {Held(known.record, is_root=True)})
+        actual = _agreed(given)
+        if isinstance(known, Held) and isinstance(actual, Held) and known.record is actual.record:
+            return actual
         return known
 
     def _find_attribute(self, owner: Class, name: str) -> Known:

@@ -33,7 +33,7 @@ def native_name(family: Module) -> str:
 
 
 def lowered(package: Package, packed: bool) -> dict[Module, str]:
-    """Each module's new text. Lines keep their numbers, for tracebacks."""
+    """Each module's new text."""
     follower = Follower(package)
     lowering = Packed if packed else Lists
     return {module: _text(lowering(follower, module).module()) for module in package.modules()}
@@ -81,7 +81,7 @@ class Lowering(ast.NodeTransformer):
         meaning = self.scope.module.imported(node.id) if isinstance(node, ast.Name) else None
         return meaning if isinstance(meaning, Function) else None
 
-    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+    def visit_ClassDef(self, node: ast.ClassDef) -> Any:
         outer, source = self.scope, Class(self.scope.module, self._originals[node])
         self.scope, self.building = Scope(outer.module, source), self.follower.records.get(source)
         if self.building:
@@ -90,8 +90,7 @@ class Lowering(ast.NodeTransformer):
             assert isinstance(function, ast.FunctionDef)
             function.name = node.name
             function.body.append(ast.Return(ast.Name("self")))
-            self.constructor(self.building, function)
-            result: ast.AST = ast.copy_location(function, node)
+            result: Any = self.constructor(self.building, function)
         else:
             result = self.generic_visit(node)
         self.scope, self.building = outer, None
@@ -142,7 +141,7 @@ class Lowering(ast.NodeTransformer):
             case ast.Call(ast.Name("shortcut"), [_, _, entry, *_]) if function := self.callee(
                 entry
             ):
-                return ast.copy_location(self.shortcut(self.visit(node.value), function), node)
+                return self.shortcut(self.visit(node.value), function)
         return self.generic_visit(node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
@@ -155,8 +154,7 @@ class Lowering(ast.NodeTransformer):
             case [ast.Attribute(ast.Name("self")) as target] if self.building:
                 field = self.building.field(target, self.scope.module)
                 if field.kind not in NUMBERS:
-                    call = self._maker(field, node.value)
-                    return ast.copy_location(self.make(target, field, call), node)
+                    return self.make(target, field, self._maker(field, node.value))
         return self.generic_visit(node)
 
     def _maker(self, field: Field, value: ast.expr) -> ast.Call:
@@ -194,8 +192,8 @@ class Lowering(ast.NodeTransformer):
             raise self.refusal(node, f"{node.attr} is made once, by a statement of __init__")
         return self.access(node, field)
 
-    def constructor(self, record: Record, function: ast.FunctionDef) -> None:
-        """Completes the function that was `__init__`."""
+    def constructor(self, record: Record, function: ast.FunctionDef) -> list[ast.stmt]:
+        """What stands in place of the class, given the function that was its `__init__`."""
         raise NotImplementedError
 
     def construct(self, record: Record, call: ast.Call) -> ast.expr:
@@ -214,10 +212,11 @@ class Lowering(ast.NodeTransformer):
 class Lists(Lowering):
     WALKER = "_lists_fields"
 
-    def constructor(self, record: Record, function: ast.FunctionDef) -> None:
+    def constructor(self, record: Record, function: ast.FunctionDef) -> list[ast.stmt]:
         values = [field.default for field in record.fields.values()] + [self.number(record)]
         del function.args.args[0]
         function.body.insert(0, _statement("self = {}", ast.List([*map(ast.Constant, values)])))
+        return [function]
 
     def construct(self, record: Record, call: ast.Call) -> ast.expr:
         return call
@@ -238,8 +237,7 @@ class Packed(Lowering):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
         if not Function(self.scope.module, node).is_entry:
             return super().visit_FunctionDef(node)
-        native = _statement(f"from {native_name(self.scope.module)} import {node.name}")
-        return ast.copy_location(native, node)
+        return _statement(f"from {native_name(self.scope.module)} import {node.name}")
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         """A flag is stored as 0 or 1, whatever stood for it."""
@@ -251,17 +249,29 @@ class Packed(Lowering):
                     node.value = ast.IfExp(value, ast.Constant(1), ast.Constant(0))
         return super().visit_Assign(node)
 
-    def constructor(self, record: Record, function: ast.FunctionDef) -> None:
+    def constructor(self, record: Record, function: ast.FunctionDef) -> list[ast.stmt]:
         function.body[:0] = [
             _statement("{} = {}", _draft_word(field.offset), ast.Constant(field.default))
             for field in record.fields.values()
             if field.default
         ]
+        draft = f"{record.value}({self._helper('draft')}({len(record.letters)}), *args, **key)"
+        packed = f"{self._helper('pack')}({draft}, {record.letters!r}, {self.number(record)})"
+        return [function, _statement(f"def {record.value}Packed(*args, **key): return {packed}")]
 
     def construct(self, record: Record, call: ast.Call) -> ast.expr:
-        call.args.insert(0, _expression(f"{self._helper('draft')}({len(record.letters)})"))
-        pack = self._helper("pack")
-        return _expression(f"{pack}({{}}, {record.letters!r}, {self.number(record)})", call)
+        call.func = ast.Name(f"{ast.unparse(call.func)}Packed")
+        return call
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
+        """A record's class brings along the function that builds and packs one."""
+        for alias, name in zip(list(node.names), bound_names(node), strict=True):
+            if (
+                self.follower.class_named(ast.Name(name), self.scope.module)
+                in self.follower.records
+            ):
+                node.names.append(ast.alias(f"{alias.name}Packed", f"{name}Packed"))
+        return node
 
     def make(self, target: ast.Attribute, field: Field, call: ast.Call) -> ast.stmt:
         """A vector only has its shape noted, so that its elements never exist twice."""
@@ -284,18 +294,18 @@ class Packed(Lowering):
             start = start.value
         held = self.held(start)
         assert held
-        if not held.is_root and any(isinstance(each, ast.Call) for each in ast.walk(start)):
+        if any(isinstance(each, ast.Call) for each in ast.walk(start)):
             raise self.refusal(node, f"give `{ast.unparse(start)}` a name first")
         record = self.visit(start)
-        base = "" if held.is_root else f"{{0}}[{OFFSET}] + "
+        base = f"{{0}}[{OFFSET}]" if held.offset is None else held.offset
         if isinstance(field.kind, Record):
-            parts = f"{{0}}[{FLOATS}], {{0}}[{INTS}], {base}{offset}, {self.number(field.kind)}"
+            parts = f"{{0}}[{FLOATS}], {{0}}[{INTS}], {base} + {offset}, {self.number(field.kind)}"
             return _expression(f"({parts})", record)
         offset += layout.ROOT
         if field.kind not in NUMBERS:
             letter = layout.LETTERS[field.kind][0]
             return _expression(f"{self._helper('view')}({{}}, {offset}, {letter!r})", record)
-        word = f"{{0}}[{FLOATS if field.kind is Kind.FLOAT else INTS}][{base}{offset}]"
+        word = f"{{0}}[{FLOATS if field.kind is Kind.FLOAT else INTS}][{base} + {offset}]"
         is_flag = field.kind is Kind.BOOL and isinstance(node.ctx, ast.Load)
         return _expression(f"{word} != 0" if is_flag else word, record)
 
@@ -324,7 +334,6 @@ def _draft_word(offset: int) -> ast.expr:
 def _statement(template: str, *parts: ast.AST | int) -> ast.stmt:
     texts = [part if isinstance(part, int) else f"({ast.unparse(part)})" for part in parts]
     (statement,) = ast.parse(template.format(*texts)).body
-    statement.lineno = 0
     return statement
 
 
@@ -335,24 +344,7 @@ def _expression(template: str, *parts: ast.AST | int) -> ast.expr:
 
 
 def _text(tree: ast.Module) -> str:
-    """The source of a tree, with each statement moved down to the line that it came from."""
     for node in ast.walk(tree):
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [each for each in body if not isinstance(each, ast.Pass)] or [ast.Pass()]
-    for node in ast.walk(tree):
-        if isinstance(node, ast.stmt):
-            node.lineno = getattr(node, "lineno", 0)
-    lines = [line for line in ast.unparse(tree).split("\n") if line]
-    old, new = (
-        [node for node in ast.walk(each) if isinstance(node, ast.stmt)]
-        for each in (tree, ast.parse("\n".join(lines)))
-    )
-    wanted = {
-        now.lineno: was.lineno
-        for was, now in zip(old, new, strict=True)
-        if not getattr(now, "decorator_list", None)
-    }
-    text: list[str] = []
-    for number, line in enumerate(lines, 1):
-        text += [""] * (wanted.get(number, 0) - 1 - len(text)) + [line]
-    return "\n".join(text) + "\n"
+    return ast.unparse(ast.fix_missing_locations(tree)) + "\n"
