@@ -160,7 +160,7 @@ def test_ctrl_c_in_the_middle_of_a_mounted_import_still_ends_with_the_reset(tmp_
     ("version", "mpy", "arch", "reason", "suffix"),
     [
         ((1, 29, 0), 6 | 3 << 8 | 11 << 10 | 1 << 16, "rv32imc", None, ".mpy"),
-        ((1, 29, 0), 6 | 3 << 8 | 10 << 10, "xtensawin", "no compiled kernels for", ".mpy"),
+        ((1, 29, 0), 6 | 3 << 8 | 9 << 10, "xtensa", "no compiled kernels for", ".mpy"),
         ((1, 29, 0), 6 | 3 << 8, None, "loads no native code", ".mpy"),
         ((1, 22, 2), 6 | 2 << 8 | 4 << 10, "armv6m", "1.23 or later", ".mpy"),
         ((2, 0, 0), 7 | 7 << 10, "armv7emsp", "format 7.0", ".py"),

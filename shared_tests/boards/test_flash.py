@@ -5,11 +5,13 @@ import subprocess
 import pytest
 
 from loopid_tools.board import program_text
+from loopid_tools.build import bytecode
 from loopid_tools.cli import main
 from support import micropython
 from support.cable import Cable
 from support.virtual_board import LOOPID, connect, contents, virtual_board
 
+DESIGN = "lib/uloopid/design.mpy"
 USERS_FILES = {
     "main.py": b"print('mine')",
     "lib/uloopid_extras.py": b"x = 1",
@@ -42,23 +44,23 @@ def test_no_native_takes_the_compiled_kernels_off_again(tmp_path, capsys, flashe
     assert "It runs on lists: flashed with --no-native" in capsys.readouterr().out
 
 
-def test_stale_and_damaged_modules_go_and_all_else_stays(tmp_path, flashed):
-    damaged = bytearray(flashed["lib/uloopid/estimators/rls.mpy"])
+def test_stale_and_damaged_modules_go_and_those_of_others_are_named(tmp_path, capsys, flashed):
+    damaged = bytearray(flashed[DESIGN])
     damaged[-1] ^= 1
     stale = {
-        "lib/uloopid/estimators/rls.mpy": bytes(damaged),
+        DESIGN: bytes(damaged),
+        "lib/uloopid/rls.mpy": bytecode("", "uloopid.rls"),
         "lib/uloopid/__init__.py": b"RLS = None",
-        "lib/uloopid/gone/module.mpy": b"",
+        "lib/uloopid/gone/module.mpy": bytecode("", "uloopid/gone/module.py"),
     }
     with virtual_board(tmp_path, flashed | stale | USERS_FILES) as virtual:
         assert flash(virtual.port, "--no-native") == 0
     assert contents(virtual.files) == flashed | USERS_FILES
     assert not (virtual.files / "lib/uloopid/gone").exists()
+    assert "flash did not write: __init__.py, gone/module.mpy\n" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    "shadow", ["uloopid.py", "uloopid/__init__.py", "uloopid/estimators/rls.py"]
-)
+@pytest.mark.parametrize("shadow", ["uloopid.py", "uloopid/__init__.py", "uloopid/design.py"])
 def test_a_copy_that_would_be_imported_instead_is_renamed_and_kept(tmp_path, capsys, shadow):
     files = {shadow: b"RLS = 'edited'", "uloopid.old": b"1", "uloopid.py.old": b"2"}
     with virtual_board(tmp_path, files | {"boot.py": b"import uloopid"}) as virtual:
@@ -98,7 +100,7 @@ def test_the_programs_run_on_the_oldest_micropython():
     code += "top = os.getcwd()\nput(top + '/a', [('b/c.py', 2)], b'aGk=')\n"
     code += "merge(top + '/a', top + '/d')\nprint(describe()[1])\nsurvey(top + '/d')"
     printed = micropython.run(code, version=micropython.OLDEST)
-    assert printed == "(1, 19, 1)\nfile 2 8f434346648f6b96 b/c.py\n"
+    assert printed == "(1, 19, 1)\nfile 2 8f434346648f6b96 False b/c.py\n"
 
 
 def test_only_what_changed_travels(tmp_path, flashed):
@@ -109,11 +111,11 @@ def test_only_what_changed_travels(tmp_path, flashed):
 
     with virtual_board(tmp_path) as virtual:
         everything, nothing = bytes_sent(virtual), bytes_sent(virtual)
-        (virtual.files / "lib/uloopid/estimators/rls.mpy").unlink()
+        (virtual.files / DESIGN).unlink()
         one_file = bytes_sent(virtual)
     assert everything - nothing < 1.2 * sum(map(len, flashed.values()))
     assert nothing < 4000
-    assert one_file - nothing < 2 * len(flashed["lib/uloopid/estimators/rls.mpy"]) + 500
+    assert one_file - nothing < 2 * len(flashed[DESIGN]) + 500
 
 
 def test_two_boards_at_once(tmp_path, flashed):

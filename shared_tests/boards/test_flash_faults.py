@@ -8,11 +8,12 @@ import time
 import pytest
 from mpremote.transport_serial import PyboardCommand
 
-from loopid_tools.board.install import install
+from loopid_tools.board.install import Installer
 from loopid_tools.board.link import Link
 from loopid_tools.cli import main
 from loopid_tools.errors import CommandError
 from support.cable import Cable
+from support.ram_disk import ram_disk
 from support.virtual_board import LOOPID, connect, contents, virtual_board
 
 USERS_FILES = {"main.py": b"print('mine')", "lib/uloopid/notes.txt": b"kp = 2"}
@@ -31,23 +32,6 @@ class Failing:
 sys.modules["os"] = Failing()
 """
 
-# Replaces the filesystem by a small real one in memory.
-RAM_DISK = """
-import os, vfs
-class Disk:
-    data = bytearray({blocks} * 512)
-    def readblocks(self, n, buffer, offset=0):
-        buffer[:] = self.data[n * 512 + offset : n * 512 + offset + len(buffer)]
-    def writeblocks(self, n, buffer, offset=0):
-        self.data[n * 512 + offset : n * 512 + offset + len(buffer)] = buffer
-    def ioctl(self, request, argument):
-        return {{4: {blocks}, 5: 512}}.get(request, 0)
-vfs.{kind}.mkfs(Disk())
-vfs.umount("/")
-vfs.mount(vfs.{kind}(Disk()), "/")
-os.chdir("/")
-"""
-
 
 def modules(files):
     return {
@@ -59,7 +43,7 @@ def modules(files):
 
 def older(flashed):
     """An earlier version: one module the same, the others not, and one that has since gone."""
-    changed = {name: data + b"old" for name, data in flashed.items() if "nlms" not in name}
+    changed = {name: data + b"old" for name, data in flashed.items() if "design" not in name}
     return flashed | changed | {"lib/uloopid/gone.py": b""}
 
 
@@ -69,7 +53,7 @@ def version(seed, size):
 
 
 def quiet_install(board, files):
-    return install(board, files, lambda done, total: None)
+    return Installer(board).install(files, lambda done, total: None)
 
 
 def flash(port):
@@ -177,7 +161,7 @@ def test_a_board_left_inside_a_mount_is_recovered(tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", ["VfsLfs2", "VfsFat"])
 def test_a_tight_filesystem_is_enough_and_a_full_one_is_left_as_it_was(tmp_path, kind):
     with virtual_board(tmp_path) as virtual, connect(virtual) as board:
-        board.exec(RAM_DISK.format(kind=kind, blocks=200))
+        board.exec(ram_disk(kind, 200))
         quiet_install(board, version(1, 18_000))
         assert quiet_install(board, version(2, 18_000)).written == 3  # no room for both at once
         with pytest.raises(CommandError, match=r"too full by \d+ KB, and nothing was changed"):
@@ -189,7 +173,7 @@ def test_a_tight_filesystem_is_enough_and_a_full_one_is_left_as_it_was(tmp_path,
 @pytest.mark.parametrize("kind", ["VfsLfs2", "VfsFat"])
 def test_a_filesystem_that_fills_up_unforeseen_gets_its_space_back(tmp_path, kind):
     with virtual_board(tmp_path) as virtual, connect(virtual) as board:
-        board.exec(RAM_DISK.format(kind=kind, blocks=200))
+        board.exec(ram_disk(kind, 200))
         quiet_install(board, version(1, 100))
 
         def fill(done, total):
@@ -197,7 +181,7 @@ def test_a_filesystem_that_fills_up_unforeseen_gets_its_space_back(tmp_path, kin
                 board.exec("with open('/log', 'wb') as f: f.write(bytes(70_000))")
 
         with pytest.raises(CommandError, match="too full"):
-            install(board, version(2, 8000), fill)
+            Installer(board).install(version(2, 8000), fill)
         assert board.eval("os.listdir('/lib')") == ["uloopid"]
         assert quiet_install(board, version(1, 100)).unchanged == 3
 
@@ -209,5 +193,5 @@ def test_a_file_that_was_written_wrongly_is_never_put_in_place(tmp_path):
             board.exec("with open('/lib/uloopid.new/a.mpy', 'r+b') as f: f.write(b'flipped')")
 
         with pytest.raises(CommandError, match="other contents than were sent"):
-            install(board, version(1, 100), corrupt)
+            Installer(board).install(version(1, 100), corrupt)
     assert not modules(contents(virtual.files))

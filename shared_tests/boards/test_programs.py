@@ -59,5 +59,4 @@ def test_mpy_cross_needs_no_network_and_must_write_our_format(monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert programs.mpy_cross.__wrapped__().is_file()
     monkeypatch.setattr(programs, "BYTECODE_FORMAT", "mpy v7.0")
-    with pytest.raises(CommandError, match=r"no mpy-cross that writes mpy v7\.0"):
-        programs.mpy_cross.__wrapped__()
+    assert programs.mpy_cross.__wrapped__() is None

@@ -1,12 +1,9 @@
-"""`loopid build`, its cache, and the edits it makes to the source."""
+"""`loopid build` and its cache."""
 
 import pytest
 
 from loopid_tools import build_cache
-from loopid_tools.build import DEVICE
 from loopid_tools.cli import main
-from loopid_tools.compiler.slimming import slimmed_sources
-from loopid_tools.compiler.source import Package
 from support.emulator import built
 from support.micropython import OLDEST, run
 
@@ -56,59 +53,3 @@ def test_the_cache_follows_its_inputs_and_survives_damage(tmp_path, monkeypatch)
     for count, damaged in enumerate([whole[:40], whole.replace(b"outb1", b"outb2"), b""], 4):
         archive.write_bytes(damaged)
         assert build("b", 1) == count
-
-
-def slim(tmp_path, **texts):
-    package = Package(tmp_path)
-    for name, text in texts.items():
-        (tmp_path / f"{name}.py").write_text(text, encoding="utf-8")
-    sources = slimmed_sources([package.module(tmp_path / f"{name}.py") for name in texts])
-    return {path.stem: text for path, text in sources.items()}
-
-
-def test_constants_are_written_out_and_lines_keep_their_numbers(tmp_path):
-    layout = "LOW = -2\nHIGH = LOW + 5\n"
-    user = """\
-from .layout import (
-    HIGH,
-    LOW,
-)
-SCALE = 0.5
-def power(exponent):
-    return "é", LOW**exponent * SCALE + HIGH
-"""
-    sources = slim(tmp_path, layout=layout, user=user)
-    names = {}
-    exec(sources["user"], names)
-    assert set(names) == {"__builtins__", "power"}
-    assert names["power"](2) == ("é", 5.0)
-    assert names["power"].__code__.co_firstlineno == 6
-    assert "HIGH =" in sources["layout"]
-
-
-def test_what_is_not_plainly_a_constant_or_a_position_is_left_alone(tmp_path):
-    source = """\
-FLAG = False
-COUNTER = 0
-READ_ELSEWHERE = 1
-SHADOWED = 2
-def _bump(by_keyword, by_position, start):
-    global COUNTER
-    COUNTER += by_keyword + sum(by_position * each for each in range(start))
-    SHADOWED = 10
-    return COUNTER + SHADOWED
-def bump():
-    return _bump(by_keyword=1, *[], **{}) if FLAG else _bump(1, 2, 3)
-"""
-    names = {}
-    exec(slim(tmp_path, own=source, other="import own\nown.READ_ELSEWHERE")["own"], names)
-    assert [names["bump"](), names["bump"]()] == [17, 24]
-    assert {"FLAG", "READ_ELSEWHERE", "SHADOWED"} <= set(names)
-    assert names["_bump"].__code__.co_varnames[:3] == ("by_keyword", "args", "start")
-
-
-def test_the_packages_own_lines_keep_their_numbers():
-    package = Package(DEVICE)
-    modules = [package.module(path) for path in DEVICE.rglob("*.py")]
-    for path, text in slimmed_sources(modules).items():
-        assert text.count("\n") == path.read_text(encoding="utf-8").count("\n")

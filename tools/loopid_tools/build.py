@@ -1,8 +1,11 @@
 """The device package as `.mpy` files, ready for a board."""
 
+import os
 import subprocess
 import sys
-from importlib.metadata import version
+from collections.abc import Collection
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,10 +13,13 @@ import uloopid
 from loopid_tools import programs
 from loopid_tools.build_cache import Files, cached
 from loopid_tools.compiler.lowering import lowered, native_name
-from loopid_tools.compiler.slimming import slimmed_sources
 from loopid_tools.compiler.source import Module, Package
 from loopid_tools.compiler.targets import TARGETS
 from loopid_tools.errors import CommandError
+from loopid_tools.packing.definitions import PACKAGE
+from loopid_tools.packing.features import FEATURES, MOST_FILES
+from loopid_tools.packing.package import TRANSIENT, packed
+from loopid_tools.packing.slimming import with_constants_inlined
 
 ARCHITECTURES = tuple(TARGETS)
 DEVICE = Path(uloopid.__file__).parent
@@ -24,17 +30,51 @@ BACKEND = DEVICE / "runtime" / "backend.py"
 ON_BOARD = Path(__file__).with_name("on_board")
 
 
-def build_package(arch: str | None, reason: str | None = None) -> Files:
+def build_package(
+    arch: str | None,
+    reason: str | None = None,
+    features: Collection[str] = FEATURES,
+    most_files: int = MOST_FILES,
+    as_source: bool = False,
+) -> Files:
     """Map paths on a board to contents, with compiled kernels where `arch` has them.
 
-    A build without them gives `reason` as its `uloopid.NATIVE_REASON`.
+    A build without them gives `reason` as its `uloopid.NATIVE_REASON`. Its Python is bytecode,
+    unless it is wanted `as_source` or this computer has no mpy-cross.
     """
-    if arch in TARGETS:
-        files = {f"{name.replace('.', '/')}.mpy": f for name, f in native_modules(arch).items()}
-        return _bytecode_modules(native=True) | files
-    if arch and not reason:
-        reason = f"there are no compiled kernels for {arch}"
-    return _bytecode_modules(native=False, reason=reason)
+    target = TARGETS.get(arch or "")
+    if arch and not target:
+        reason = reason or f"there are no compiled kernels for {arch}"
+    compiler = None if as_source else programs.mpy_cross()
+    native = native_modules(arch) if arch and target else {}
+
+    def make() -> Files:
+        sizes = {name: len(code) for name, code in native.items()}
+        sources = lowered_sources(bool(target), reason)
+        if (DEVICE / "_backend.py").exists() and not os.environ.get("LINK"):  # the old kernels
+            texts = {
+                n.replace(".", "/")[8:]
+                + "/__init__" * (DEVICE.parent / n.replace(".", "/")).is_dir(): t
+                for n, t in sources.items()
+            }
+            texts, imported = {k.lstrip("/"): t for k, t in texts.items()}, set(native)
+        else:
+            texts, imported = packed(
+                sources, sizes, features, most_files, bool(target and target.is_xtensa)
+            )
+        files = {f"{name.replace('.', '/')}.mpy": native[name] for name in sorted(imported)}
+        for stem, text in texts.items():
+            # Tracebacks name the module, not its file: the board already holds that string.
+            name = f"{PACKAGE}.{stem}".removesuffix(".__init__")
+            if compiler:
+                files[f"{PACKAGE}/{stem}.mpy"] = bytecode(text, name)
+            else:
+                files[f"{PACKAGE}/{stem}.py"] = f"# {PACKAGE}.{stem}\n{text}".encode()
+        return files
+
+    is_whole = tuple(features) == FEATURES and most_files == MOST_FILES
+    settings = (reason, features, most_files, compiler, native)
+    return cached(f"{arch or 'lists'}-{'whole' if is_whole else 'part'}", settings, _inputs(), make)
 
 
 def bytecode(source: str, name: str) -> bytes:
@@ -60,6 +100,7 @@ def families() -> list[Module]:
     return [module for module in Package(DEVICE).modules() if module.exports()]
 
 
+@cache
 def lowered_sources(native: bool, reason: str | None = None) -> dict[str, str]:
     """Each module's text as a board gets it, by the module's name."""
     package = Package(DEVICE)
@@ -71,37 +112,31 @@ def lowered_sources(native: bool, reason: str | None = None) -> dict[str, str]:
         texts[DEVICE / "_backend.py"] = (ON_BOARD / "native_backend.py").read_text(encoding="utf-8")
         texts[DEVICE / "_records.py"] = (ON_BOARD / "records.py").read_text(encoding="utf-8")
     modules = [Module(package, path, text) for path, text in texts.items()]
-    slimmed = slimmed_sources(modules)
-    return {module.name: slimmed[module.path] for module in modules}
+    return {module.name: with_constants_inlined(module) for module in modules}
 
 
 def native_modules(arch: str) -> Files:
     """The native .mpy files that `lowered_sources` import, by the module's name."""
 
     def make() -> Files:
-        from loopid_tools.compiler.native_module import compile_family, compile_words  # loads LLVM
+        try:
+            from loopid_tools.compiler.native_module import compile_family, compile_words
+        except (ImportError, OSError) as error:
+            raise CommandError(f"llvmlite does not load on this computer: {error}") from None
 
         target = TARGETS[arch]
         files = {native_name(family): compile_family(family, target) for family in families()}
         return files | {"uloopid.native_words": compile_words(target)}
 
-    return cached(arch, version("llvmlite"), _inputs(), make)
-
-
-def _bytecode_modules(native: bool, reason: str | None = None) -> Files:
-    def make() -> Files:
-        files = {}
-        for name, text in lowered_sources(native, reason).items():
-            stem = name.replace(".", "/")
-            stem += "/__init__" * (DEVICE.parent / stem).is_dir()
-            # Tracebacks name the module, not its file: the board already holds that string.
-            files[f"{stem}.mpy"] = bytecode(text, name)
-        return files
-
-    settings = (reason, programs.mpy_cross())
-    return cached("bytecode" if native else "lists", settings, _inputs(), make)
+    try:
+        llvm = version("llvmlite")
+    except PackageNotFoundError:
+        raise CommandError("this computer lacks llvmlite, which compiles the kernels") from None
+    return cached(arch, llvm, _inputs(), make)
 
 
 def _inputs() -> list[Path]:
-    on_board = [ON_BOARD / "native_backend.py", ON_BOARD / "records.py"]
-    return [Path(__file__), *COMPILER.rglob("*.py"), *DEVICE.rglob("*.py"), *on_board]
+    tools = Path(__file__).parent
+    on_board = [ON_BOARD / "native_backend.py", ON_BOARD / "records.py", TRANSIENT]
+    builder = [Path(__file__), tools / "stripping.py", *tools.glob("packing/*.py")]
+    return [*builder, *COMPILER.rglob("*.py"), *DEVICE.rglob("*.py"), *on_board]

@@ -38,8 +38,8 @@ def micropython() -> Path:
 
 
 @functools.cache
-def mpy_cross() -> Path:
-    """MicroPython's bytecode compiler: the Python package's, or else one on PATH."""
+def mpy_cross() -> Path | None:
+    """MicroPython's bytecode compiler: the Python package's, or else one on PATH, if any."""
     candidates = [shutil.which("mpy-cross")]
     with suppress(ImportError):
         import mpy_cross as package
@@ -49,7 +49,7 @@ def mpy_cross() -> Path:
     for found in filter(None, candidates):
         if BYTECODE_FORMAT in _output_of(found, "--version"):
             return Path(found).absolute()
-    raise CommandError(f"this computer has no mpy-cross that writes {BYTECODE_FORMAT}")
+    return None
 
 
 def install(version: str) -> Path:

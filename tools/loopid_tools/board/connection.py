@@ -55,7 +55,10 @@ class Board:
 
     def __init__(self, port: str) -> None:
         self.port = port
-        self._transport = _open_transport(port)
+        self._open()
+
+    def _open(self) -> None:
+        self._transport = _open_transport(self.port)
         self._link = self._transport.serial = Link(self._transport.serial)
         self._transport.is_pty = True  # makes mpremote wait in our read, not poll every 10 ms
         self._answered = False
@@ -145,6 +148,8 @@ class Board:
 
     def leave(self, reset: bool) -> None:
         """Hands the board back as far as it still answers, and closes the port."""
+        if not self._link.port.is_open:
+            return  # `reconnect` has failed
         vanished = False
         try:
             mounted = self._transport.serial is not self._link
@@ -166,6 +171,12 @@ class Board:
             self._link.port.close()  # mpremote does not get this far where DTR cannot be set
         if vanished:
             ports.wait_for_return(self.port)
+
+    def reconnect(self, reset: bool) -> None:
+        """Takes control anew, of a board that may have restarted and taken its port with it."""
+        self.leave(reset)
+        self._open()
+        self.take_control()
 
     def _stop_while_serving_files(self) -> None:
         """A Ctrl-C that meets a request for a file is lost, so it is repeated."""

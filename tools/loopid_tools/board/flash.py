@@ -1,24 +1,39 @@
 """Flashing as the user sees it: progress, what changed, and how the package will run."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import uloopid
+from loopid_tools.board.choice import choose
 from loopid_tools.board.connection import Board
-from loopid_tools.board.install import Progress, install
-from loopid_tools.board.package import FORGET_PACKAGE, NAME, package_for
+from loopid_tools.board.install import Installer, Progress
+from loopid_tools.board.package import FORGET_PACKAGE, NAME, NO_NATIVE
+from loopid_tools.board.trial import TrialFailed, try_kernels
 from loopid_tools.errors import CommandError
+from loopid_tools.packing.features import FEATURES
 
 STEPS_IN_A_LOG = 4
 
 
-def flash(board: Board, native: bool = True) -> None:
-    files = package_for(board.info, native)
+def flash(
+    board: Board, native: bool = True, only: Sequence[str] = (), resets_next: bool = False
+) -> None:
+    """`resets_next` says that a hard reset follows at once, so a watchdog may be started."""
+    try:
+        _flash(board, None if native else NO_NATIVE, only, resets_next)
+    except TrialFailed as failure:
+        print(f"Installing lists instead: {failure}")
+        _flash(board, str(failure), only, resets_next)
+
+
+def _flash(board: Board, why_lists: str | None, only: Sequence[str], watchdog: bool) -> None:
+    installer = Installer(board)
+    package = choose(board.info, why_lists, only, installer.room)
+    trial = partial(try_kernels, board, names=package.features, watchdog=watchdog)
     with _progress_display() as progress:
-        done = install(board, files, progress)
-    for old, new in done.moved_aside.items():
-        print(f"Renamed {old} to {new}: the board would have imported it instead")
+        done = installer.install(package.files, progress, trial if package.target else None)
 
     board.exec(f"{FORGET_PACKAGE}\nimport {NAME}")
     origin = board.eval(f"{NAME}.__path__")
@@ -31,11 +46,13 @@ def flash(board: Board, native: bool = True) -> None:
         f"{NAME} {uloopid.__version__} is in {done.folder}: {done.written} files written and "
         f"checked, {done.unchanged} unchanged, {done.removed} removed"
     )
-    is_native, reason = board.eval(f"({NAME}.NATIVE,{NAME}.NATIVE_REASON)")
-    if is_native:
-        print(f"It runs on kernels compiled for {board.info.arch}")
+    if left_out := [name for name in FEATURES if name not in package.features]:
+        why = "as asked" if only else "for lack of room (choose with --only)"
+        print(f"Left out {why}: {', '.join(left_out)}")
+    if package.target:
+        print(f"It runs on kernels compiled for {package.target}, which passed their trial here")
     else:
-        print(f"It runs on lists: {reason}")
+        print(f"It runs on lists: {package.why_lists}")
 
 
 @contextmanager

@@ -1,17 +1,23 @@
 """The form of the device package that suits a board, and running it from this computer."""
 
 import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
-import uloopid
 from loopid_tools.board.connection import Board
 from loopid_tools.board.info import BoardInfo
-from loopid_tools.build import ARCHITECTURES, build_package
+from loopid_tools.build import ARCHITECTURES, build_package, native_modules
+from loopid_tools.build_cache import Files
+from loopid_tools.compiler.targets import target_name
+from loopid_tools.errors import CommandError
+from loopid_tools.packing.features import FEATURES, MOST_FILES
 
 NAME = "uloopid"
 NATIVE_FORMAT = (6, 3)
+NO_NATIVE = "flashed with --no-native"
 # boot.py may have imported another copy.
 FORGET_PACKAGE = (
     f"import sys\n[sys.modules.pop(m) for m in list(sys.modules) if m.split('.')[0]=={NAME!r}]"
@@ -33,16 +39,39 @@ def why_not_native(info: BoardInfo) -> str | None:
     return None
 
 
-def package_for(info: BoardInfo, native: bool = True) -> dict[str, bytes]:
-    """Contents by their path on the board; source where our bytecode would not load."""
-    if info.mpy_version[0] != NATIVE_FORMAT[0]:
-        folder = Path(uloopid.__file__).parent
-        return {
-            path.relative_to(folder.parent).as_posix(): path.read_bytes()
-            for path in sorted(folder.rglob("*.py"))
-        }
-    reason = why_not_native(info) if native else "flashed with --no-native"
-    return build_package(None, reason) if reason else build_package(info.arch)
+@dataclass(frozen=True)
+class Package:
+    """`target` names what its kernels are compiled for; with none, `why_lists` says why."""
+
+    files: Files
+    features: tuple[str, ...]
+    target: str | None
+    why_lists: str | None
+
+
+def package_of(
+    info: BoardInfo,
+    why_lists: str | None = None,
+    features: Collection[str] = FEATURES,
+    most_files: int = MOST_FILES,
+) -> Package:
+    """With compiled kernels, unless `why_lists` is given, or the board or this computer has one."""
+    features = tuple(name for name in FEATURES if name in features)
+    why_lists = why_lists or why_not_native(info)
+    target = None if why_lists else target_name(info.arch or "", info.name)
+    try:
+        if target:
+            native_modules(target)
+    except CommandError as error:
+        target, why_lists = None, str(error)
+    as_source = info.mpy_version[0] != NATIVE_FORMAT[0]
+    files = build_package(target, why_lists, features, most_files, as_source)
+    return Package(files, features, target, why_lists)
+
+
+def package_for(info: BoardInfo, native: bool = True) -> Files:
+    """The whole package's contents, by their path on the board."""
+    return package_of(info, None if native else NO_NATIVE).files
 
 
 def mount_package(board: Board) -> None:

@@ -7,7 +7,7 @@ from loopid_tools.build import ARCHITECTURES, build_package
 from loopid_tools.errors import CommandError
 
 # mpy-cross knows these too; the package runs on lists there.
-WITHOUT_KERNELS = ("x86", "armv6", "xtensa", "xtensawin", "rv64imc")
+WITHOUT_KERNELS = ("x86", "armv6", "xtensa", "rv64imc")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -59,11 +59,18 @@ def digest(path: "str") -> "str":
     return binascii.hexlify(state.digest()[:8]).decode() if state else "%04x%04x" % (high, low)
 
 
+def is_ours(path: "str") -> "bool":
+    """Whether flash wrote it: the build starts each file with a mark, in place of a file name."""
+    with open(path, "rb") as file:
+        start = file.read(24)
+    return any(mark in start for mark in (b"uloopid.", b"uloopid\0", b"<module>"))
+
+
 def survey(folder: "str") -> None:
     """Prints a line for each file, since a small heap would not hold the list."""
     for name in walk(folder):
         path = folder + "/" + name
-        print("file", os.stat(path)[6], digest(path), name)
+        print("file", os.stat(path)[6], digest(path), is_ours(path), name)
 
 
 def space(folder: "str") -> "tuple | None":

@@ -58,12 +58,20 @@ def _start() -> None:
     sys.argv.clear()
 
     class Machine:
-        """The unix port's `machine`, with the hard reset that it lacks."""
+        """The unix port's `machine`, with the hard reset and the watchdog that it lacks."""
 
         def reset(self) -> None:
             import ffi
 
             ffi.open(None).func("v", "_exit", "i")(82)  # HARD_RESET in the bridge
+
+        class WDT:
+            def __init__(self, id: "int" = 0, timeout: "int" = 5000) -> None:
+                import ffi
+
+                alarm = ffi.open(None).func("i", "alarm", "i")  # its signal ends the process
+                self.feed = lambda: alarm((timeout + 999) // 1000)
+                self.feed()
 
         def __getattr__(self, name: "str") -> "Any":
             return getattr(machine, name)

@@ -1,0 +1,48 @@
+"""Short runs of the package's classes, whose results a board must share with this computer.
+
+The signals are whole numbers, so that they are the same in any precision.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+seed = 1
+
+
+def feed_watchdog() -> None:
+    pass
+
+
+def noise(size: int) -> int:
+    global seed
+    seed = seed * 75 % 65537
+    return seed % (2 * size + 1) - size
+
+
+def estimate(estimator: "Any", scalar: bool = False) -> "list[float]":
+    for _ in range(40):
+        x = [noise(50), noise(50), noise(50)]
+        estimator.update(x[0] if scalar else x, 3 * x[0] - 2 * x[1] + x[2] + noise(20))
+    return list(estimator.theta)
+
+
+def identify(model: "Any", ticks: int) -> "Any":
+    """The plant has a gain of 2, and a lag of 8 ticks."""
+    u = y = 0
+    for tick in range(ticks):
+        feed_watchdog()
+        if tick % 16 == 0:
+            u = noise(1000)
+        model.update(u, y + noise(8))
+        y += (2 * u - y) // 8
+    return model
+
+
+def control(controller: "Any", ticks: int) -> float:
+    """Where it has brought the same plant, from a set-point of 1000."""
+    y = 0
+    for _ in range(ticks):
+        feed_watchdog()
+        y += (2 * round(controller.step(1000, y + noise(2))) - y) // 8
+    return y

@@ -1,0 +1,96 @@
+"""Rewrites the package's modules as a few flat ones, with only what the chosen names need."""
+
+import ast
+import builtins
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from loopid_tools.errors import CommandError
+from loopid_tools.packing import constructors
+from loopid_tools.packing.definitions import PACKAGE, Definition, Graph, Symbol
+from loopid_tools.packing.grouping import grouped, reachable
+from loopid_tools.packing.writer import Writer, free_name
+
+BYTES_PER_NODE = 1.5  # of bytecode, for each node of a syntax tree
+LAZY_IMPORTANCE = 0.2  # beside a public name's: most programs never run a given lazy import
+TRANSIENT_SHARE = 0.25  # of transient code's size that counts: its names stay, and it needs room
+
+
+@dataclass(frozen=True)
+class Linked:
+    """Modules are named within the package. `foreign` has those of `sizes` that are imported."""
+
+    modules: dict[str, str]
+    homes: dict[str, str]
+    foreign: set[str]
+
+
+def link(
+    sources: Mapping[str, str], public: Mapping[str, str], sizes: Mapping[str, int], most: int
+) -> Linked:
+    """At most `most` files with the foreign ones, or as few as can be.
+
+    `public` maps each name to its module in `sources`. `sizes` has the bytes of the package's
+    foreign modules, such as machine code, which are imported as they are.
+    """
+    graph = Graph(constructors.with_set_up_outlined(sources, public))
+    exports = {name: graph.resolve(module, name) for name, module in public.items()}
+    exported = graph.binders(exports.values())
+    needs = {each: set(graph.needs(each)) for each in graph.definitions}
+    lazily = {each: graph.binders(each.lazy.values()) for each in graph.definitions}
+    used = reachable(exported, lambda each: [*needs[each], *lazily[each]])
+    kept = [each for each in graph.definitions if each in used]
+    symbols = [*exports.values(), *(symbol for each in kept for symbol in each.symbols)]
+    _check_defined(symbols, graph, sizes)
+    foreign = {symbol.module for symbol in symbols} & sizes.keys()
+
+    resident = reachable(
+        [*exported, *filter(constructors.has_identity, kept)],
+        lambda each: [
+            *(d for d in needs[each] if not constructors.is_constructor(d)),
+            *lazily[each],
+        ],
+    )
+
+    def size(each: Definition) -> float:
+        imported = {symbol.module for _, symbol in each.globals} & foreign
+        share = 1 if each in resident else TRANSIENT_SHARE
+        return share * _size(each.node) + sum(sizes[module] for module in imported)
+
+    lazy = dict.fromkeys(target for each in kept for target in lazily[each])
+    roots = [(each, 1.0) for each in exported] + [(each, LAZY_IMPORTANCE) for each in lazy]
+    groups = grouped(kept, needs, size, resident.__contains__, roots, most - len(foreign))
+
+    files = dict(_named(groups, resident))
+    writer = Writer(graph, files, exports, resident)
+    homes = {name: writer.homes[symbol] for name, symbol in exports.items()}
+    return Linked({file: writer.module(file) for file in files}, homes, foreign)
+
+
+def _check_defined(symbols: list[Symbol], graph: Graph, foreign: Mapping[str, int]) -> None:
+    for symbol in symbols:
+        module, name = symbol
+        is_defined = module in foreign or graph.binders([symbol]) or hasattr(builtins, name)
+        if module.split(".")[0] == PACKAGE and not is_defined:
+            raise CommandError(f"the build cannot follow `from {module} import {name or '*'}`")
+
+
+def _size(statement: ast.stmt) -> float:
+    nodes = list(ast.walk(statement))
+    texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+    return BYTES_PER_NODE * len(nodes) + sum(map(len, texts))
+
+
+def _named(
+    groups: list[list[Definition]], resident: set[Definition]
+) -> Iterator[tuple[str, list[Definition]]]:
+    """A resident file is named for the source file that most of it came from."""
+    taken: list[str] = []
+    for group in groups:
+        shares: Counter[str] = Counter()
+        for each in group:
+            shares[each.module.split(".")[-1].strip("_")] += int(_size(each.node))
+        wanted = f"_{shares.most_common(1)[0][0]}" if group[0] in resident else constructors.FILE
+        taken.append(free_name(wanted, taken))
+        yield taken[-1], group
