@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from collections.abc import Collection
-from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,8 +16,8 @@ from loopid_tools.compiler.source import Module, Package
 from loopid_tools.compiler.targets import TARGETS
 from loopid_tools.errors import CommandError
 from loopid_tools.packing.definitions import PACKAGE
-from loopid_tools.packing.features import FEATURES, MOST_FILES
-from loopid_tools.packing.package import TRANSIENT, packed
+from loopid_tools.packing.features import FEATURES, HOMES, MOST_FILES
+from loopid_tools.packing.package import packed
 from loopid_tools.packing.slimming import with_constants_inlined
 
 ARCHITECTURES = tuple(TARGETS)
@@ -26,7 +25,6 @@ DEVICE = Path(uloopid.__file__).parent
 KERNELS = DEVICE / "kernels"
 HOST_ONLY = KERNELS / "types.py"
 COMPILER = Path(__file__).with_name("compiler")
-BACKEND = DEVICE / "runtime" / "backend.py"
 ON_BOARD = Path(__file__).with_name("on_board")
 
 
@@ -100,19 +98,24 @@ def families() -> list[Module]:
     return [module for module in Package(DEVICE).modules() if module.exports()]
 
 
-@cache
 def lowered_sources(native: bool, reason: str | None = None) -> dict[str, str]:
-    """Each module's text as a board gets it, by the module's name."""
-    package = Package(DEVICE)
-    texts = {module.path: text for module, text in lowered(package, native).items()}
-    del texts[HOST_ONLY]
+    """Each module's text, by its name, with records lowered and constants written out."""
+
+    def make() -> Files:
+        package = Package(DEVICE)
+        texts = {module.path: text for module, text in lowered(package, native).items()}
+        del texts[HOST_ONLY]
+        if native:
+            for name, source in (("_backend", "native_backend"), ("_records", "records")):
+                texts[DEVICE / f"{name}.py"] = (ON_BOARD / f"{source}.py").read_text("utf-8")
+        modules = [Module(package, path, text) for path, text in texts.items()]
+        return {module.name: with_constants_inlined(module).encode() for module in modules}
+
+    files = cached("lowered-native" if native else "lowered-lists", None, _inputs(), make)
+    sources = {name: text.decode() for name, text in files.items()}
     if native or reason:
-        texts[BACKEND] = f"NATIVE = {native}\nNATIVE_REASON = {reason!a}\n"
-    if native:
-        texts[DEVICE / "_backend.py"] = (ON_BOARD / "native_backend.py").read_text(encoding="utf-8")
-        texts[DEVICE / "_records.py"] = (ON_BOARD / "records.py").read_text(encoding="utf-8")
-    modules = [Module(package, path, text) for path, text in texts.items()]
-    return {module.name: with_constants_inlined(module) for module in modules}
+        sources[HOMES["NATIVE"]] = f"NATIVE = {native}\nNATIVE_REASON = {reason!a}\n"
+    return sources
 
 
 def native_modules(arch: str) -> Files:
@@ -137,6 +140,5 @@ def native_modules(arch: str) -> Files:
 
 def _inputs() -> list[Path]:
     tools = Path(__file__).parent
-    on_board = [ON_BOARD / "native_backend.py", ON_BOARD / "records.py", TRANSIENT]
     builder = [Path(__file__), tools / "stripping.py", *tools.glob("packing/*.py")]
-    return [*builder, *COMPILER.rglob("*.py"), *DEVICE.rglob("*.py"), *on_board]
+    return [*builder, *COMPILER.rglob("*.py"), *DEVICE.rglob("*.py"), *ON_BOARD.glob("*.py")]

@@ -21,6 +21,8 @@ def with_constants_inlined(module: Module) -> str:
     for mention in mentions(tree):
         if isinstance(mention.node, ast.Name) and mention.name.isupper() and not mention.binds:
             value = module.lookup(mention.name)
+            if isinstance(value, bool):
+                continue  # such as NATIVE, which each build sets for itself
             if isinstance(value, int | float) and math.isfinite(value):
                 literals[mention.node] = ast.parse(repr(value), mode="eval").body
 
