@@ -86,7 +86,7 @@ def bytecode(source: str, name: str) -> bytes:
 
 
 def _mpy_cross(source: str, name: str, *options: str) -> bytes:
-    command = [str(programs.mpy_cross()), *options, "-s", name, "-"]
+    command = [str(programs.mpy_cross()), "-O3", *options, "-s", name, "-"]
     done = subprocess.run(command, input=source.encode(), capture_output=True, check=False)
     if done.returncode:
         raise CommandError(f"mpy-cross refused {name}: {done.stderr.decode().strip()}")

@@ -21,7 +21,7 @@ NEGLIGIBLE = 0.02  # the growth, summed over the roots, that one file fewer is a
 
 class Key(NamedTuple):
     roots: Roots
-    kind: bool
+    kind: str
 
 
 def reachable(starts: Iterable[Item], needs: Callable[[Item], Iterable[Item]]) -> set[Item]:
@@ -37,7 +37,7 @@ def grouped(
     items: Sequence[Item],
     needs: Mapping[Item, Iterable[Item]],
     size: Callable[[Item], float],
-    kind: Callable[[Item], bool],
+    kind: Callable[[Item], str],
     roots: Sequence[tuple[Item, float]],
     most: int,
 ) -> list[list[Item]]:

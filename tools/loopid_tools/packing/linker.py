@@ -53,14 +53,22 @@ def link(
         ],
     )
 
+    # A foreign module is an item of its own kind, so that it counts once and is never merged.
+    stand_ins = {module: Definition(module, ast.Pass()) for module in sorted(foreign)}
+    needs |= {each: set() for each in stand_ins.values()}
+    for each in kept:
+        needs[each] |= {stand_ins[s.module] for _, s in each.globals if s.module in foreign}
+
+    def kind(each: Definition) -> str:
+        return each.module if each.module in foreign else str(each in resident)
+
     def size(each: Definition) -> float:
-        imported = {symbol.module for _, symbol in each.globals} & foreign
-        share = 1 if each in resident else TRANSIENT_SHARE
-        return share * _size(each.node) + sum(sizes[module] for module in imported)
+        return sizes.get(each.module) or _size(each.node) * (each in resident or TRANSIENT_SHARE)
 
     lazy = dict.fromkeys(target for each in kept for target in lazily[each])
     roots = [(each, 1.0) for each in exported] + [(each, LAZY_IMPORTANCE) for each in lazy]
-    groups = grouped(kept, needs, size, resident.__contains__, roots, most - len(foreign))
+    groups = grouped([*kept, *stand_ins.values()], needs, size, kind, roots, most)
+    groups = [group for group in groups if group[0].module not in foreign]
 
     files = dict(_named(groups, resident))
     writer = Writer(graph, files, exports, resident)

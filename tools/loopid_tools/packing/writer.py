@@ -4,12 +4,17 @@ import ast
 import itertools
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from string import ascii_letters, digits
 
 from loopid_tools.packing.constructors import is_outlined
 from loopid_tools.packing.definitions import PACKAGE, Definition, Graph, Symbol
 from loopid_tools.packing.slimming import rename_parameters
 
 TRANSIENT = Symbol(PACKAGE, "_transient")
+SHORT_NAMES = [
+    *ascii_letters,
+    *(letter + digit for letter in ascii_letters for digit in digits),
+]
 
 
 def free_name(wanted: str, taken: Collection[str]) -> str:
@@ -34,7 +39,7 @@ class Writer:
         self._public = {*graph.binders(exports.values()), *filter(is_outlined, file_of)}
         nodes = (node for each in file_of for node in ast.walk(each.node))
         self._keywords = {node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg}
-        self._names = self._unique_names(list(file_of), exports)
+        self._names = self._choose_names(exports)
 
     def module(self, file: str) -> str:
         wanted, statements = {}, []
@@ -66,21 +71,31 @@ class Writer:
                 lines.append(f"import {origin} as {local}")
         return lines + [f"from {at} import {', '.join(names)}" for at, names in by_origin.items()]
 
-    def _unique_names(
-        self, definitions: list[Definition], exports: Mapping[str, Symbol]
-    ) -> dict[Symbol, str]:
-        """One name for each symbol in all the files, which no local hides where it is used."""
+    def _choose_names(self, exports: Mapping[str, Symbol]) -> dict[Symbol, str]:
+        """One name for each symbol, which nothing hides in any file that has it.
+
+        Each distinct name costs heap for good, so all the files share a few short ones. Classes
+        keep theirs, which messages show, and so does whatever other code has named.
+        """
         hidden: dict[Symbol, set[str]] = defaultdict(set)
-        for definition in definitions:
-            for mention, symbol in definition.globals:
+        neighbours: dict[Symbol, set[Symbol]] = defaultdict(set)
+        named = set()
+        for group in self._files.values():
+            together = {symbol for each in group for _, symbol in each.globals} | {TRANSIENT}
+            for mention, symbol in (pair for each in group for pair in each.globals):
                 hidden[symbol] |= mention.locals
+                neighbours[symbol] |= together
+                if isinstance(mention.node, ast.ClassDef) or symbol not in self.homes:
+                    named.add(symbol)
         names = {symbol: symbol.name for symbol in [*self._builtins, TRANSIENT]}
         names |= {symbol: name for name, symbol in exports.items()}
-        taken = set(names.values())
-        for symbol in (symbol for each in definitions for symbol in each.symbols):
+        for symbol in neighbours:
             if symbol not in names:
-                names[symbol] = free_name(symbol.name or symbol.module, taken | hidden[symbol])
-                taken.add(names[symbol])
+                taken = hidden[symbol] | {names[s] for s in neighbours[symbol] if s in names}
+                if symbol in named:
+                    names[symbol] = free_name(symbol.name or symbol.module, taken)
+                else:
+                    names[symbol] = next(name for name in SHORT_NAMES if name not in taken)
         return names
 
 
