@@ -14,16 +14,6 @@ from support.log_forms import CSV, NAMED, NAMELESS, ROWS, lines
 from support.public_data import public_data
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "log.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return loopid.read_log(path, **options)
-
-    return read
-
-
 @pytest.mark.parametrize("form", NAMED)
 def test_forms_with_names(read, form):
     log = read(NAMED[form])
@@ -96,6 +86,36 @@ def test_a_bad_cell_is_nan_and_keeps_its_row(read, cell):
     assert log.notes == ([f"'y' has no number on line 3: '{cell}'"] if "1" in cell else [])
 
 
+@pytest.mark.parametrize(
+    ("cells", "values", "unit"),
+    [
+        ("1.1k 2k 3.5k", [1100, 2000, 3500], ""),
+        ("950m 990m 1.02 1.5", [0.95, 0.99, 1.02, 1.5], ""),
+        ("950mV 1.2V 1.5V", [0.95, 1.2, 1.5], "V"),
+        ("3m 4m 5m 6", [3, 4, 5, np.nan], "m"),
+        ("300K 301K 302K", [300, 301, 302], "K"),
+    ],
+)
+def test_prefixes(read, cells, values, unit):
+    log = read("u,y\n" + "".join(f"1,{cell}\n" for cell in cells.split()))
+    assert_allclose(log["y"], values)
+    assert log.units[1] == unit
+
+
+def test_quotes_may_hold_separators_and_a_stray_one_spoils_only_its_line(read):
+    log = read('"a, ""b""",note,y\n1,"x, y",2\n3,"torn,4\n5,z,6\n7,z,8\n')
+    assert (log.names[0], log["y"].tolist(), log.damaged.tolist()) == ('a, "b', [2, 6, 8], [3])
+
+
+def test_a_header_with_other_marks_than_its_rows(read):
+    assert read("t [s] || u || y\n" + lines("{}\t{}\t{}")).names == ["t [s]", "u", "y"]
+
+
+def test_an_overlong_line_is_skipped_whole(read):
+    log = read(CSV * 900 + "1," * 10_001 + "\n")
+    assert (len(log), log.damaged.tolist()) == (3600, [4501])
+
+
 def test_switches_and_text(read):
     log = read("heater,state,y\nON,warm,1\noff,cool,2\nTrue,warm,3\n")
     assert_array_equal(log.values, [[1, np.nan, 1], [0, np.nan, 2], [1, np.nan, 3]])
@@ -144,6 +164,8 @@ def test_ambiguity_names_the_line_and_the_option(read, content, message, options
         (b"\xd0\xcf\x11\xe0junk", "save it as .xlsx"),
         ("# loopid recording 2\n" + CSV, "format 2.* upgrade loopid"),
         ("1," * 600 + "\n", "over 500 columns"),
+        pytest.param("u:1 y:2 " * 600, "over 500 columns", id="labels"),
+        pytest.param("u:1 y:2 " * 6000, "each row on a line of its own", id="one line"),
     ],
 )
 def test_refusals(read, content, message):

@@ -1,13 +1,10 @@
 """Time columns, the choice of input and output, and resampling."""
 
-import argparse
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from loopid_tools.errors import CommandError
-from loopid_tools.fit.columns import add_column_arguments, read_signals
 
 K = np.arange(40)
 U = (K // 7 % 4) * 10.0
@@ -16,14 +13,10 @@ NOISE = np.round(np.cos(K * 2.1), 3)
 
 
 @pytest.fixture
-def signals(tmp_path):
+def signals(saved, signals_of):
     def signals(header, columns, *options):
-        path = tmp_path / "log.csv"
         rows = [",".join(map(str, row)) for row in zip(*columns, strict=True)]
-        path.write_text("\n".join([header, *rows, ""]))
-        parser = argparse.ArgumentParser()
-        add_column_arguments(parser)
-        return read_signals(path, parser.parse_args(options))
+        return signals_of(saved("\n".join([header, *rows, ""])), *options)
 
     return signals
 
@@ -39,6 +32,10 @@ def stamps(start, step_ms, form):
         ("time", K * 0.02, 0.02),
         ("Time (ms)", K * 20, 0.02),
         ("t_us", K * 500, 0.0005),
+        ("Time (10ms)", K, 0.01),
+        ("Time [1/100 s]", K * 2, 0.02),
+        ("t_100us", K, 1e-4),
+        ("timer1_ms", K * 2, 0.002),
         ("millis", K * 1000, 1),
         ("Zeit [min]", K, 60),
         ("Timestamp", 4720 + K * 20, 0.02),
@@ -71,6 +68,11 @@ def test_a_time_that_may_be_seconds_or_milliseconds_is_asked_about(signals):
     assert signals("time,u,y", [K * 10, U, Y], "--time-unit", "ms").dt == 0.01
 
 
+def test_an_unknown_unit_of_time_is_asked_about(signals):
+    with pytest.raises(CommandError, match="no known unit"):
+        signals("time (frames),u,y", [K, U, Y])
+
+
 def test_rows_count_as_time_unless_dt_is_given(signals):
     for header, columns in (("u,y", [U, Y]), ("sample,a,b", [K, U, Y])):
         assert (signals(header, columns).dt, signals(header, columns).timed) == (1, False)
@@ -87,6 +89,11 @@ def test_rows_count_as_time_unless_dt_is_given(signals):
         ("setpoint,temperature,output", [NOISE, Y, U], []),
         ("heater temp,battery,heater", [Y, NOISE, U], []),
         ("speed,y,u,pwm", [NOISE, Y, U, NOISE], []),
+        ("T1,T2,Q1,Q2", [Y, NOISE, U, 0 * U], []),
+        ("left_rpm,right_rpm,right_pwm,left_pwm", [NOISE, Y, U, NOISE], ["--input", "3"]),
+        ("pwm_r,rpm_r,note", [U, Y, NOISE], []),
+        ("", [K, K * 0.3, U, Y], []),
+        ("time,uptime2,x,a,temp", [K, K, K * 7, U, Y], []),
         ("a,b,c", [Y, NOISE, U], ["--input", "3", "--output", " A"]),
     ],
 )
@@ -137,3 +144,48 @@ def test_a_lost_sample_keeps_its_place_in_time(signals):
 
 def test_newest_first(signals):
     assert_array_equal(signals("time,u,y", [K[::-1], U[::-1], Y[::-1]]).y, Y)
+
+
+def test_the_setpoint_comes_on_the_records_rows(signals):
+    target = ["", *(K[1:] // 20 * 5.0)]
+    got = signals("time,r,y,u", [K[::-1], target, Y, U])
+    assert_array_equal(got.setpoint, (K // 20 * 5)[::-1])
+    assert signals("r,y,u", [target, Y, U], "--setpoint", "none").setpoint is None
+    assert_array_equal(signals("a,b,c", [NOISE, U, Y], "--setpoint", "a").setpoint, NOISE)
+
+
+LONG = np.arange(600)
+STEP = 50.0 * (LONG >= 100)
+WARMING = np.round(20 + 80 * (1 - np.exp(-np.maximum(LONG - 100, 0) / 150)))
+
+
+def test_a_pause_is_bridged_only_if_little_can_happen_in_it(signals):
+    rows = np.delete(LONG, range(300, 310))
+    slow = signals("time,u,y", [rows, STEP[rows], WARMING[rows]])
+    assert_allclose(slow.y, WARMING, atol=1)
+    assert_array_equal(slow.u, STEP)
+    for u, y in ((rows // 7 % 2, WARMING[rows]), (STEP[rows], np.sin(rows / 3))):
+        assert signals("time,u,y", [rows, u, y]).record.starts == (0, 300)
+
+
+@pytest.mark.parametrize(("code", "rows"), [(-127, range(98, 104)), (85, [0]), (-999, [200, 599])])
+def test_a_sensors_fault_codes_are_left_out(signals, code, rows):
+    y = WARMING.copy()
+    y[rows] = code
+    got = signals("time,u,y", [LONG, STEP, y])
+    kept = slice(int(0 in rows), 600 - (599 in rows))
+    assert_allclose(got.y, WARMING[kept], atol=1.5)
+    assert_array_equal(got.u, STEP[kept])
+    assert f"leaps to {code}, a sensor's code" in " ".join(got.notes)
+
+
+def test_a_signal_may_pass_through_a_fault_code(signals):
+    assert 85 in WARMING
+    assert signals("time_s,u,y", [LONG, STEP, WARMING]).notes == []
+
+
+def test_a_monitors_stamps_are_followed_where_the_rate_changes(saved, signals_of):
+    time = np.r_[K, 40 + 3 * K]
+    lines = [f"12:{t // 60:02}:{t % 60:02}.000 -> {t // 9 % 2},{2 * t}\n" for t in time]
+    got = signals_of(saved("".join(lines)))
+    assert_allclose(np.diff(got.y), 2 * got.dt)

@@ -21,6 +21,7 @@ AROUND_VALUES = _TRIM + "[]"
 _LEADING_NUMBER = re.compile(r"(?<![\w.])\d[\d.TZ-]*")
 # Lines that make up one row come about equally often; a line that comes less often is a message.
 SHARE_OF_A_PART = 0.6
+LONGEST_LEAD = 300  # characters before the first label's end
 ORDER_SAMPLE = 2000
 
 
@@ -69,6 +70,8 @@ def name_of(label: str) -> str:
 
 def _labels_of(line: str) -> tuple[str, ...]:
     first, *pieces = re.split("([:=])", _CLOCK.sub("0", line))
+    if len(first) > LONGEST_LEAD:
+        return ()
     stamps = list(_LEADING_NUMBER.finditer(_BETWEEN.sub(",", first).rpartition(",")[0]))
     if not pieces or len(stamps) > 2:
         return ()

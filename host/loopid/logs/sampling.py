@@ -132,8 +132,8 @@ def _longest_bridge(time: Floats, u: Floats, y: Floats) -> float:
         return 0.0
 
     def calm(signal: Floats, share: float, rows: int) -> bool:
-        moves = np.mean((signal[rows:] - signal[:-rows]) ** 2, axis=0)
-        return bool(np.all(moves <= (share * np.ptp(signal, axis=0)) ** 2))
+        moves = (signal[rows:] - signal[:-rows]) / np.maximum(np.ptp(signal, axis=0), 1e-300)
+        return bool(np.all(np.mean(moves**2, axis=0) <= share**2))
 
     bridged, rows = 0, int(PAUSE_STEPS) + 1
     while rows < len(time) / 4 and calm(u, U_MOVES, rows) and calm(y, Y_MOVES, rows):

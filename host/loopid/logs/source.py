@@ -7,8 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 import charset_normalizer
+import numpy as np
 
-from loopid.logs.log import MAX_BYTES, MAX_LINES, LogError, check_bytes
+from loopid.logs.log import MAX_BYTES, MAX_LINES, LogError, Skipped, check_bytes
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 # Serial ports and SD cards leave NULs. Files that were joined hold byte-order and end marks.
@@ -37,6 +38,11 @@ class Source:
         if self.text.count("\n") > MAX_LINES:
             raise LogError(f"it has more than {MAX_LINES:,} lines, which is the limit")
         return [line.strip(" ") for line in self.text.split("\n")]
+
+    def skipped(self, reason: str, used: list[int]) -> list[Skipped]:
+        """An account of the lines that were not used, if there are any besides empty ones."""
+        lines = np.setdiff1d(np.flatnonzero(list(map(bool, self.lines))) + 1, used)
+        return [Skipped(reason, lines, self.lines[lines[0] - 1])] if len(lines) else []
 
 
 def read_bytes(path: Path) -> bytes:

@@ -3,7 +3,6 @@
 The columns are entity_id, state and last_changed, then attributes of any thermostats.
 """
 
-import re
 from collections import defaultdict
 
 import numpy as np
@@ -11,53 +10,69 @@ import numpy as np
 from loopid.logs import delimited
 from loopid.logs.cells import Cells
 from loopid.logs.convert import convert
-from loopid.logs.log import MAX_LINE_LENGTH, Log, LogError, Loop, Skipped, check_size, log_of
+from loopid.logs.header import REACH
+from loopid.logs.log import MAX_LINE_LENGTH, Log, LogError, Loop, check_size, log_of, plain_name
 from loopid.logs.source import Form, Source
 from loopid.logs.units import CLOCK
 
-_HEADER = re.compile(r'"?entity_id"?([,;\t])"?state"?\1"?last_changed"?(?:\1|\n)')
+ENTITY, STATE, TIME = "entityid", "state", "lastchanged"
 # What a thermostat is doing, as a drive.
 ACTIONS = {"heating": "1", "preheating": "1", "idle": "0", "off": "0", "fan": "0", "cooling": "-1"}
+THERMOSTAT = ("hvac_action", "current_temperature", "temperature")
+ATTRIBUTES = (*THERMOSTAT, "target_temp_low", "target_temp_high", "current_humidity", "humidity")
 
 
 def read(source: Source, form: Form) -> Log | None:
-    if not (header := _HEADER.match(source.text)):
+    if not (header := _header(source)):
         return None
-    numbers = [n for n, line in enumerate(source.lines, 1) if 0 < len(line) <= MAX_LINE_LENGTH]
-    lines, text = np.array(numbers[1:]), [source.lines[n - 1] for n in numbers[1:]]
-    names = delimited.split_line(source.lines[0][:MAX_LINE_LENGTH], header[1])
-    check_size(len(text), len(names))
-    cells = dict(zip(names, delimited.split(text, header[1], len(names)).columns, strict=True))
-    cells["hvac_action"] = [ACTIONS.get(action, "") for action in cells.get("hvac_action", [])]
-    fields = [name for name in names if name not in ("entity_id", "last_changed")]
-    every = np.ones(len(text), bool)
-    (stamps,) = convert([Cells.of(cells["last_changed"])], every, lines, None, form.date_order)
-    timed = np.isfinite(stamps.values)
-    if not timed.any() or stamps.unit != CLOCK:
+    top, separator, names = header
+    below = enumerate(source.lines[top:], top + 1)
+    lines = np.array([number for number, line in below if 0 < len(line) <= MAX_LINE_LENGTH], int)
+    check_size(len(lines), len(names))
+    block = delimited.split([source.lines[n - 1] for n in lines.tolist()], separator, len(names))
+    named = zip(names, block.columns, strict=True)
+    cells = {name: column for name, column in named if name in (ENTITY, STATE, TIME, *ATTRIBUTES)}
+    every = np.ones(len(lines), bool)
+    (stamps,) = convert([Cells.of(cells.pop(TIME))], every, lines, None, form.date_order)
+    if stamps.unit != CLOCK:
         raise LogError("this Home Assistant history has no times in last_changed")
+    timed = np.flatnonzero(np.isfinite(stamps.values))
     time, first = np.unique(stamps.values[timed], return_index=True)
-    entities = defaultdict(list)
-    for at in np.flatnonzero(timed).tolist():
-        entities[cells["entity_id"][at]].append(at)
+    entities, entity_of = defaultdict(list), cells.pop(ENTITY)
+    for at in timed[np.argsort(stamps.values[timed], kind="stable")].tolist():
+        entities[entity_of[at].strip()].append(at)
+    check_size(len(time), len(entities))
+    if THERMOSTAT[0] in cells:
+        cells[THERMOSTAT[0]] = [ACTIONS.get(action, "") for action in cells[THERMOSTAT[0]]]
 
     columns = {"time": time}
     for entity, rows in entities.items():
-        rows.sort(key=stamps.values.__getitem__)
         latest = np.searchsorted(stamps.values[rows], time, "right")
-        own = [Cells.of([cells[field][at] for at in rows]) for field in fields]
+        own = [Cells.of([column[at] for at in rows]) for column in cells.values()]
         states = convert(own, every[rows], lines[rows], form.decimal, form.date_order)
-        for field, column in zip(fields, states, strict=True):
-            if np.isfinite(column.values).any() and not column.unit:
+        for field, column in zip(cells, states, strict=True):
+            if np.isfinite(column.values).any() and column.unit != CLOCK:
                 check_size(len(time), len(columns) + 1)
                 # A state holds until the next. It is NaN before the first, and if "unavailable".
-                name = entity if field == "state" else f"{entity} {field}"
+                name = entity if field == STATE else f"{entity} {field}"
                 columns[name] = np.append(np.nan, column.values)[latest]
-    loops = [
-        Loop(f"{entity} hvac_action", f"{entity} current_temperature", f"{entity} temperature")
-        for entity in entities
-        if {f"{entity} hvac_action", f"{entity} current_temperature"} <= columns.keys()
-    ]
-    untimed = lines[~timed]
-    skipped = [Skipped("no time", untimed, source.lines[untimed[0] - 1])] if len(untimed) else []
-    more = {"skipped": skipped, "loops": loops, "on_change": True}
-    return log_of(columns, {"time": CLOCK}, lines[timed][first], **more)
+    loops = [Loop(*(f"{entity} {field}" for field in THERMOSTAT)) for entity in entities]
+    return log_of(
+        columns,
+        {"time": CLOCK},
+        lines[timed[first]],
+        skipped=source.skipped("not a change of state", [top, *lines[timed]]),
+        loops=[loop for loop in loops if loop.input in columns],
+        on_change=True,
+    )
+
+
+def _header(source: Source) -> tuple[int, str, list[str]] | None:
+    """Its line, its separator and its names."""
+    for number, line in enumerate(source.lines[:REACH], 1):
+        for separator in ",;\t":
+            names = delimited.split_line(line[:MAX_LINE_LENGTH], separator)
+            names = [plain_name(n) if plain_name(n) in (ENTITY, STATE, TIME) else n for n in names]
+            if {ENTITY, STATE, TIME} <= set(names):
+                return number, separator, names
+    return None

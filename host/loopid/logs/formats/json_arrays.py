@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 
 from loopid.logs.formats import arrays, sysid
-from loopid.logs.log import Log, check_size
+from loopid.logs.log import Log, LogError, check_size
 from loopid.logs.source import Source
 
 DEEPEST = 5
 
 
 def read(source: Source, chosen: str | None) -> Log | None:
-    if not source.text[:100].lstrip().startswith(("{", "[")):
+    from_sysid = any(f'"{test}":' in source.text for test in sysid.TESTS)
+    if not (from_sysid or source.text[:100].lstrip().startswith(("{", "["))):
         return None
     try:
         document = json.loads(source.text, parse_int=float)
-    except (ValueError, RecursionError):  # It may still be rows of JSON or of lists, one to a line.
-        return None
+    except (ValueError, RecursionError) as error:
+        if from_sysid:
+            raise LogError(f"this SysId file is not valid JSON ({error})") from None
+        return None  # It may still be rows of JSON or of lists, one to a line.
     if isinstance(document, dict) and any(test in document for test in sysid.TESTS):
         return sysid.read(document)
     found = dict(_arrays(document, "", 0))

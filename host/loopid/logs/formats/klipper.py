@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from loopid.logs.formats.reports import NUMBER, Reports
+from loopid.logs.formats.reports import NUMBER, OTHER, Reports
 from loopid.logs.log import Log, LogError, Loop, log_of
 from loopid.logs.source import Form, Source
 
@@ -22,8 +22,7 @@ def read_stats(source: Source, form: Form) -> Log | None:
     if "Stats " not in source.text:
         return None
     reports = Reports()
-    # A last line with no end is cut short.
-    for number, line in enumerate(source.lines[:-1], 1):
+    for number, line in enumerate(source.lines, 1):
         if stats := _STATS.match(line):
             fields = {"time": stats[1]}
             for name, *values in _SENSOR.findall(line):
@@ -39,7 +38,7 @@ def read_stats(source: Source, form: Form) -> Log | None:
     heaters.sort(key=lambda name: not name.startswith("extruder"))
     units = {name: "\u00b0C" for name in columns if name.endswith((" temp", " target"))}
     loops = [Loop(f"{name} pwm", f"{name} temp", f"{name} target") for name in heaters]
-    skipped = reports.others(source)
+    skipped = source.skipped(OTHER, reports.lines)
     return log_of(columns, units | {"time": "s"}, reports.lines, skipped=skipped, loops=loops)
 
 
@@ -60,4 +59,6 @@ def read_heattest(source: Source, form: Form) -> Log | None:
     since, power = np.array(sorted(changes)).T
     columns = {"time": time, "pwm": power[np.searchsorted(since, time, "right") - 1], "temp": temp}
     units = {"time": "s", "temp": "\u00b0C"}
-    return log_of(columns, units, reports.lines, skipped=reports.others(source, powers))
+    return log_of(
+        columns, units, reports.lines, skipped=source.skipped(OTHER, powers + reports.lines)
+    )

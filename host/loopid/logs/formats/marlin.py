@@ -13,7 +13,7 @@ import numpy as np
 from loopid.logs.cells import Cells
 from loopid.logs.convert import convert
 from loopid.logs.dates import TIME_OF_DAY
-from loopid.logs.formats.reports import NUMBER, Reports
+from loopid.logs.formats.reports import NUMBER, OTHER, Reports
 from loopid.logs.log import Log, Loop, log_of
 from loopid.logs.source import Form, Source
 
@@ -50,4 +50,6 @@ def read(source: Source, form: Form) -> Log | None:
     loops = [
         Loop(u, y, f"{y} target") for u, y in zip(powers, sensors, strict=True) if y in columns
     ]
-    return log_of(columns, units, reports.lines, skipped=reports.others(source), loops=loops)
+    return log_of(
+        columns, units, reports.lines, skipped=source.skipped(OTHER, reports.lines), loops=loops
+    )

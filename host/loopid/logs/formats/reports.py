@@ -1,14 +1,13 @@
 """Reports among a firmware's other messages, each with some of the fields, as one table."""
 
 from array import array
-from collections.abc import Sequence
 
 import numpy as np
 
-from loopid.logs.log import Floats, Skipped, check_size
-from loopid.logs.source import Source
+from loopid.logs.log import Floats, check_size
 
 NUMBER = r"-?[0-9]{1,20}(?:\.[0-9]{1,20})?"
+OTHER = "other messages"
 
 
 class Reports:
@@ -33,9 +32,3 @@ class Reports:
         for name, (rows, values) in self._fields.items():
             columns[name][rows] = values
         return columns
-
-    def others(self, source: Source, used: Sequence[int] = ()) -> list[Skipped]:
-        """The lines that were neither a report nor `used` otherwise."""
-        written = np.flatnonzero([bool(line) for line in source.lines]) + 1
-        lines = np.setdiff1d(written, [*self.lines, *used], assume_unique=True)
-        return [Skipped("other messages", lines, source.lines[lines[0] - 1])] if len(lines) else []

@@ -3,17 +3,22 @@
 import io
 import re
 
-from loopid.logs.log import MAX_CELLS, LogError
+from loopid.logs.log import LogError, check_bytes
 from loopid.logs.source import Source
 
 BOOK = "xl/workbook.xml"
-_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,12})""")
+EMPTY_CELLS = 5_000_000
+_SHARED = re.compile(rb't="s"[^<>]{0,99}><v>(\d{1,9})<')
+_PLACE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,12})""")
 
 
 def read(data: bytes, members: dict[str, bytes], sheet: str | None) -> Source:
     from python_calamine import CalamineWorkbook
 
-    _check_reach(members)
+    parts = [part for part in members.values() if b"sheetData" in part]
+    for part in parts:
+        _check_reach(part)
+    _check_strings(parts, members.get("xl/sharedStrings.xml", b""))
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [name for name in book.sheet_names if sheet in (None, name)]
@@ -33,21 +38,27 @@ def read(data: bytes, members: dict[str, bytes], sheet: str | None) -> Source:
     return Source("\n".join("\t".join(map(_cell_text, row)) for row in sheets[tables[0]]), "\t")
 
 
-def _check_reach(members: dict[str, bytes]) -> None:
+def _check_reach(sheet: bytes) -> None:
     """The library holds a sheet as a full rectangle, so one stray far cell can exhaust memory."""
-    cells = 0
-    for member in members.values():
-        letters, row = b"", 0
-        for found in _CELL.finditer(member):
-            if (len(found[1]), found[1]) > (len(letters), letters):
-                letters = found[1]
-            row = max(row, int(found[2]))
-        places = enumerate(reversed(letters.upper()))
-        cells += row * max(sum((letter - ord("A") + 1) * 26**at for at, letter in places), 1)
-        if cells > MAX_CELLS:
-            raise LogError(
-                f"a sheet reaches cell {letters.decode()}{row}; the limit is {MAX_CELLS:,} cells"
-            )
+    letters, rows = b"", 0
+    for found in _PLACE.finditer(sheet):
+        if (len(found[1]), found[1]) > (len(letters), letters):
+            letters = found[1]
+        rows = max(rows, int(found[2]))
+    places = enumerate(reversed(letters.upper()))
+    columns = sum((letter - ord("A") + 1) * 26**at for at, letter in places)
+    # A filled cell takes dozens of bytes, so a sheet with more cells than bytes is all but empty.
+    if rows * columns > EMPTY_CELLS + len(sheet):
+        raise LogError(
+            f"a sheet reaches cell {letters.decode()}{rows} but is nearly empty: "
+            "delete its stray cells, or save it as .csv"
+        )
+
+
+def _check_strings(sheets: list[bytes], strings: bytes) -> None:
+    """A text is stored once, but the library copies it for each cell that shows it."""
+    lengths = dict(enumerate(map(len, strings.split(b"</si>"))))
+    check_bytes(sum(lengths.get(int(n), 0) for sheet in sheets for n in _SHARED.findall(sheet)))
 
 
 def _holds_table(rows: list[list]) -> bool:
