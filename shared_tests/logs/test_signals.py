@@ -91,6 +91,8 @@ def test_rows_count_as_time_unless_dt_is_given(signals):
         ("speed,y,u,pwm", [NOISE, Y, U, NOISE], []),
         ("T1,T2,Q1,Q2", [Y, NOISE, U, 0 * U], []),
         ("left_rpm,right_rpm,right_pwm,left_pwm", [NOISE, Y, U, NOISE], ["--input", "3"]),
+        ("rpm,speed_cmd", [Y, U], []),
+        ("sensor.room,sensor.heater_power", [Y, U], []),
         ("pwm_r,rpm_r,note", [U, Y, NOISE], []),
         ("", [K, K * 0.3, U, Y], []),
         ("time,uptime2,x,a,temp", [K, K, K * 7, U, Y], []),

@@ -88,6 +88,7 @@ FORMATS = {
     ),
     "heattest": "".join(f"pwm: {T[k]:.3f} {U[k]:.3f}\n" for k in K[7::7]) + rows("{t} {y}"),
     "Marlin": rows("Send: M105\n12:00:{t:06.3f} : ok T:{y} /200.00 B:21.0 /0.0 @:{u} B@:0 W:?"),
+    "Marlin 1.0": rows("12:00:{t:06.3f} ok T:{y} @:{u}"),
     "Marlin, the bed": rows("[12:00:{t:06.3f}] T:21.0 /0.0 (900) B:{y} /60.0 (80) @:0 B@:{u}"),
     "Marlin, the second hotend": rows(
         "12:00:{t:06.3f} T:{y} /9.0 T0:20.0 /0.0 T1:{y} /9.0 @:{u} @0:0 @1:{u}"

@@ -27,7 +27,7 @@ _OTHER_UNIT = re.compile(
     re.IGNORECASE,
 )
 # The [0] of "motor[0]" is an index.
-_BRACKETED = re.compile(r"(?<!\s)\s*(?!.\d+[)\]])[(\[]([^()\[\]]*)[)\]]$")
+_BRACKETED = re.compile(r"(?<!\s)\s*(?!.\d{1,9}[)\]])[(\[]([^()\[\]]*)[)\]]$")
 _MULTIPLE = re.compile(r"[x*\u00d7]? ?(1/)?(\d*[.,]?\d+(?:e-?\d\d?)?)? ?([^\W\d]+)\.?")
 # The "10ms" of "time_10ms"; but "timer1_ms" is in milliseconds.
 _MULTIPLE_AT_END = re.compile(r"[_ /](x?\d{1,6}[^\W\d_]+)$")

@@ -14,14 +14,16 @@ def _words(text: str) -> frozenset[str]:
 
 
 SETPOINT = _words("setpoint sp set target ref reference consigne soll sollwert")
-INPUT = _words("u input in vin pwm duty heater power drive command cmd commande control throttle")
+# "speed cmd" is an input, though "heater temp" is a temperature.
+COMMAND = _words("pwm duty command cmd commande")
+INPUT = COMMAND | _words("u input in vin heater power drive control throttle")
 # These are the input only where no column has a plainer name.
-MAYBE_INPUT = _words("q op mv motor pump valve torque voltage volts")
+MAYBE_INPUT = _words("q op mv switch relay motor pump valve torque voltage volts")
 MEASURED = _words(
     "y pv measured measurement temp temperature rpm speed velocity vel position pos encoder angle "
-    "gyro level pressure flow sensor adc"
+    "gyro level pressure flow adc"
 )
-MAYBE_MEASURED = _words("t")
+MAYBE_MEASURED = _words("t sensor")
 # A plant's output is the measurement, but a controller's is the plant's input.
 OUTPUT = _words("output out vout")
 ROLE_WORDS = SETPOINT | INPUT | MAYBE_INPUT | MEASURED | MAYBE_MEASURED | OUTPUT | {"r"}
@@ -126,8 +128,11 @@ def _name(log: Log, column: int) -> list[str]:
     return words_of(without_unit(log.names[column]))
 
 
-def _called(log: Log, columns: list[int], words: frozenset[str]) -> list[int]:
-    return [i for i in columns if words.intersection(_name(log, i))]
+def _called(
+    log: Log, columns: list[int], words: frozenset[str], unless: frozenset[str] = frozenset()
+) -> list[int]:
+    names = {i: _name(log, i) for i in columns}
+    return [i for i, name in names.items() if words.intersection(name) and unless.isdisjoint(name)]
 
 
 def _exactly(log: Log, columns: list[int], word: str) -> list[int]:
@@ -167,8 +172,7 @@ def _guess(
             "beside a set-point, 'input' and 'output' may be the controller's or the plant's: "
             f"name the plant's with --input and --output. The columns are {log.listing()}"
         )
-    measured = _called(log, free, MEASURED) or _called(log, free, MAYBE_MEASURED)
-    # "heater temp" is a temperature.
+    measured = _called(log, free, MEASURED, COMMAND) or _called(log, free, MAYBE_MEASURED, INPUT)
     others = [i for i in free if i not in measured]
     drives = _called(log, others, INPUT)
     outputs = [i for i in _called(log, others, OUTPUT) if i not in drives]

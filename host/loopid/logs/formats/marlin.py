@@ -17,7 +17,7 @@ from loopid.logs.formats.reports import NUMBER, OTHER, Reports
 from loopid.logs.log import Log, Loop, log_of
 from loopid.logs.source import Form, Source
 
-_REPORT = re.compile(rf"\bT0?:{NUMBER} ?/{NUMBER} ")
+_REPORT = re.compile(rf"\bT0?:{NUMBER}(?: ?/{NUMBER})? ")
 _POWER = re.compile(r" @\d?:\d")
 _FIELD = re.compile(rf"(?<![\w@])([TBCLPMRS]\d?|[BCL]?@\d?):({NUMBER})(?: ?/({NUMBER}))?")
 _STAMP = re.compile(rf"(?<![0-9:]){TIME_OF_DAY}")
