@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from loopid_tools.control_benchmark.plants import describe
-from loopid_tools.control_benchmark.simulation import Plant
+from loopid_dev.plants.families import describe
+from loopid_dev.plants.family_plant import FamilyPlant as Plant
 from loopid_tools.single_precision import single_precision
 from uloopid import PID
 

@@ -1,9 +1,9 @@
 """PID gains from a model."""
 
-from uloopid._whole import whole
-from uloopid.control.nyquist import PI, TERMS_IN_D, Pid, Response, extend, measure
+from uloopid.control.nyquist import PI, TERMS_IN_D, Response
 from uloopid.control.pid import sample_time
-from uloopid.control.search import Search, begin_search, search_on
+from uloopid.control.pid_search import ASSESSING, SPARE_DELAY, SWEEPING, Design, design_on
+from uloopid.estimators.settings import whole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,13 +13,11 @@ if TYPE_CHECKING:
 
     Doubt = Callable[[float], float]
 
-# A model knows nothing of what happens within a sample, so the design allows for this much more
-# delay, in samples.
-SPARE_DELAY = 0.5
 # Unless it is told the noise, u gets at most this many times as much as a slow wave in y needs.
 _NOISE_GAIN = 20
 _SLOW = 0.002  # radians a tick
 _HORIZON = 6 * PI
+_AT_ONCE = 1 << 20  # slices
 
 
 def design_pid(a: "Sequence[float]", b: "Sequence[float]", delay: int, dt: float) -> "Gains":
@@ -30,7 +28,7 @@ def design_pid(a: "Sequence[float]", b: "Sequence[float]", delay: int, dt: float
     The gains have the most integral action that leaves a gain margin near 3 and a set-point
     response that peaks under 1.1. Raises ValueError, with the reason, where no PID can.
     """
-    return _design(_response(a, b, delay, SPARE_DELAY), dt, None, True)[0]
+    return _design(_sweep(a, b, delay, SPARE_DELAY), dt, None, True)[0]
 
 
 def design_weighted_pid(
@@ -46,7 +44,7 @@ def design_weighted_pid(
     `doubt(w)` is the model's relative error at w radians a sample; every plant within it keeps a
     margin of 0.5. `noise_gain` is the most rms u for each unit of white noise on y.
     """
-    return _design(_response(a, b, delay, SPARE_DELAY, doubt), dt, noise_gain, False)
+    return _design(_sweep(a, b, delay, SPARE_DELAY, doubt), dt, noise_gain, False)
 
 
 def stability_margin(
@@ -57,27 +55,27 @@ def stability_margin(
     That is 1 over the peak sensitivity. Above 0.5 is robust.
     """
     dt = sample_time(dt)
-    pid: Pid = Pid()
-    pid.kp = float(gains[0])
-    pid.ki = gains[1] * dt
-    pid.kd = gains[2] / dt
-    measure(_response(a, b, delay, 0), pid)
-    return pid.margin
+    design = _sweep(a, b, delay, 0)
+    design.old.kp = float(gains[0])
+    design.old.ki = gains[1] * dt
+    design.old.kd = gains[2] / dt
+    design_on(design, _AT_ONCE)
+    return design.old.margin
 
 
 def _design(
-    plant: Response, dt: float, noise_gain: "float | None", plain: bool
+    design: Design, dt: float, noise_gain: "float | None", plain: bool
 ) -> "tuple[Gains, float]":
     dt = sample_time(dt)
-    search: Search = Search()
-    search.plain = plain
+    plant = design.plant
+    design.plain = plain
     if noise_gain is None:
         noise_gain = _NOISE_GAIN / _gain_at(plant, _SLOW)
-    search.noise_gain = float(noise_gain)
-    begin_search(search, plant)
-    search_on(search, plant, 1 << 29)
-    if search.score:
-        return (search.best.kp, search.best.ki / dt, search.best.kd * dt), search.best.weight
+    design.noise_gain = float(noise_gain)
+    for _ in range(2):
+        design_on(design, _AT_ONCE)
+    if design.score:
+        return (design.best.kp, design.best.ki / dt, design.best.kd * dt), design.best.weight
     reason = "no PID controls this model with safe margins"
     if plant.a_turn < -1.5:
         reason += ": it is unstable, or has two integrators"
@@ -94,13 +92,13 @@ def _gain_at(plant: Response, w: float) -> float:
     return below * (above / below) ** share
 
 
-def _response(
+def _sweep(
     a: "Sequence[float]",
     b: "Sequence[float]",
     delay: int,
     spare_delay: float,
     doubt: "Doubt | None" = None,
-) -> Response:
+) -> Design:
     delay = max(whole("delay", delay, 0, 10_000), 1)  # feedback cannot act within the tick
     total = sum(abs(c) for c in b)
     if not total + sum(abs(c) for c in a) < 1e30:
@@ -110,17 +108,21 @@ def _response(
     points = 64
     while True:
         points *= 2
-        plant: Response = Response(max(len(a) + 1, len(b)), points, _HORIZON)
+        design = Design(max(len(a) + 1, len(b)), points, _HORIZON)
+        plant = design.plant
         plant.delay = float(delay + spare_delay)
         for i, c in enumerate(_in_d([1.0] + list(a))):
             plant.A[i] = c
         for i, c in enumerate(_in_d(b)):
             plant.B[i] = c
-        while extend(plant):
-            if doubt:
-                plant.doubt[plant.count - 1] = float(doubt(plant.w))
+        design.stage = SWEEPING
+        design_on(design, _AT_ONCE)
         if plant.count < points:
-            return plant
+            break
+    for i in range(plant.count):
+        plant.doubt[i] = float(doubt(plant.doubt[i])) if doubt else 0.0
+    design.stage = ASSESSING
+    return design
 
 
 def _in_d(coefficients: "Sequence[float]") -> "list[float]":

@@ -304,8 +304,11 @@ def control(loop: Loop, reference: float, slope: float, feedforward: float) -> N
     rise = min(max(rise, min(loop.low - u, 0.0)), max(loop.high - u, 0.0))
     law.demand = u + rise
     loop.u = limited(loop, law.demand)
+    integrate(law, rise)
 
-    # Kahan's sum: on a slow plant one tick's rise is below the integral's last digit.
+
+def integrate(law: Law, rise: float) -> None:
+    """Kahan's sum: on a slow plant one tick's rise is below the integral's last digit."""
     rise -= law.carry
     total = law.integral + rise
     law.carry = (total - law.integral) - rise

@@ -4,8 +4,7 @@ Frequencies are in radians a tick. Polynomials are in d = 1 - 1/z, which keeps i
 frequencies where a slow plant lives. Angles are in quarter turns.
 """
 
-from uloopid.control.feedback import filter_time
-from uloopid.kernel import kernel, vector
+from uloopid.kernel import vector
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ class Response:
     d_im: "Vector"
     re: "Vector"
     im: "Vector"
-    doubt: "Vector"  # the relative error of P
+    doubt: "Vector"  # each point's frequency, for the caller to replace by P's relative error
 
     w: float = 0.0  # of the last point
     step: float = 0.0
@@ -70,9 +69,9 @@ class Pid:
     lag: float = 0.0
     margin: float = 0.0  # how near the curve comes to -1; 0 for an unstable loop
     weight: float = 1.0  # the largest set-point weight, or less than 0 for none
+    pace: float = 0.0  # 1 / the highest frequency at which |L| is 1
 
 
-@kernel
 def extend(plant: Response) -> bool:
     """Add the next frequency. False once the last is pi, or the table is full."""
     i = plant.count
@@ -118,15 +117,9 @@ def extend(plant: Response) -> bool:
         plant.known = i + 1
     plant.re[i] = z.re
     plant.im[i] = z.im
-    plant.doubt[i] = 0.0
+    plant.doubt[i] = w
     plant.count = i + 1
     return True
-
-
-@kernel
-def measure(plant: Response, pid: Pid) -> None:
-    pid.lag = filter_time(pid.kp, pid.ki, pid.kd)
-    assess(plant, pid, 1.0)
 
 
 def assess(plant: Response, pid: Pid, peak: float) -> None:
@@ -141,6 +134,10 @@ def assess(plant: Response, pid: Pid, peak: float) -> None:
     pid.weight = 1.0
     for i in range(plant.count):
         open_loop(plant, pid, i)
+        gain = size(z.re, z.im)
+        if i == 0 or gain >= 1.0:
+            between = min(max(gain, 1.0), 1.0 + WIDEST_STEP)
+            pid.pace = 1.0 / (size(plant.d_re[i], plant.d_im[i]) * between)
         z.re += 1.0
         distance = z.re * z.re + z.im * z.im
         nearest = min(nearest, distance if i < plant.known or z.re > 0.0 else 0.0)

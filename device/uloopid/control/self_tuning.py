@@ -1,34 +1,61 @@
 """A PID that finds its own gains, and keeps them right."""
 
-from uloopid import _backend
-from uloopid.control.pid import interval
-from uloopid.kernels.pid_layout import OUTPUT
-from uloopid.kernels.tuner_layout import CAPACITY, END, RECORD, SNAPSHOT, TUNER_INTS, Y_HIGH, Y_LOW
-from uloopid.tuning.controller import Controller
+from uloopid.control.feedback import BLIND, MANUAL, OFF, TRIPPED, regulate
+from uloopid.control.pid import Controller
+from uloopid.control.pid_search import design_on
+from uloopid.control.tuner import (
+    DESIGN,
+    EXPLORING,
+    FOLLOWING,
+    FORGET,
+    REGULATE,
+    SETTLING,
+    TESTING,
+    TUNED,
+    Tuner,
+    tune,
+)
+from uloopid.control.vigil import ANSWERING
+from uloopid.models.process import ProcessModel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from uloopid.control.pid import Gains
-    from uloopid.tuning.model import PlantModel
+
+# For each phase.
+_REASONS = (
+    "looking for the plant's response",
+    "learning under the starting gains: a set-point change teaches it most",
+    "learning on the way to the set-point",
+    "testing with small steps",
+    "trying new gains",
+    "the gains suit the model",
+    "full drive moved nothing: check the sensor and the actuator",
+    "the reading does not follow the drive: check the sensor",
+    "the loop oscillates with every gain that was tried",
+)
+# Seconds of a tick for each slice of the fit or the design: a fifth of a 100 MHz core with an FPU.
+_SLICE = 0.002
+_MOST_EFFORT = 64
+_RAMP = 1.0  # seconds from the safe output to a limit, but 30 to 200 ticks
+_LONGEST_CUT = 6 * 3600  # seconds for which it waits for the power, but at most 80,000 ticks
+_NAN = float("nan")
 
 
 class SelfTuningPID(Controller):
-    """Identifies the plant, designs a PID for it, and retunes when the plant changes.
+    """Learns the plant on the way to the set-point, designs a PID for it, and keeps that right.
 
         loop = SelfTuningPID(dt=0.1, limits=(0, 1), y_limits=(0, 90))
         u = loop.step(setpoint, y)  # on every tick
         print(loop.state, loop.reason, loop.gains, loop.model)
 
-    `state` is "identifying", "tuned" or "failed", and `reason` says why. With starting `gains`
-    (kp, ki, kd) it identifies in closed loop. A reading beyond `y_limits`, or a sensor that does
-    not answer the drive, stops it at `safe_output` (by default the u nearest 0) until `retune()`.
-    `patience` is how many seconds of full drive may pass with no sign of a response.
+    With starting `gains` (kp, ki, kd) it learns under those. `direction` is 1 where u raises y,
+    and -1 where it lowers it. A reading beyond `y_limits`, or a sensor that does not answer the
+    drive, stops it at `safe_output` until `retune()`. `patience` is the seconds that the plant may
+    take to show a response. With `adapt=False` the gains stay as first tuned or restored.
     """
-
-    state: str
-    reason: str
 
     def __init__(
         self,
@@ -38,41 +65,142 @@ class SelfTuningPID(Controller):
         y_limits: "Any" = None,
         safe_output: "float | None" = None,
         patience: "float | None" = None,
+        direction: "int | None" = None,
+        adapt: bool = True,
+        wrap: "float | None" = None,
     ) -> None:
-        # The large blocks of memory come first, before the tuner's many small modules split it up.
-        self._kernels = _backend.kernels("tuner")
-        self._step = self._kernels.step
-        super().__init__(dt, limits, safe_output, RECORD + 3 * CAPACITY, TUNER_INTS)
-        self._g = _backend.floats(SNAPSHOT + 3 * CAPACITY)
-        self._j = _backend.ints(END + 1)
-        from uloopid.tuning.supervisor import Supervisor
-
-        if not self.limits[1] - self.limits[0] < 1e12:
-            raise ValueError("limits must both be finite")
-        self._f[Y_LOW], self._f[Y_HIGH] = [float(y) for y in interval("y_limits", y_limits)]
+        self._model = ProcessModel()
+        self._tuner: Tuner = Tuner()
+        super().__init__(dt, limits, safe_output, wrap, y_limits)
+        if direction not in (None, 1, -1):
+            raise ValueError("direction must be 1 or -1")
         if patience is None:
-            ticks = min(max(20 / dt, 200), 1000)
-        elif 0 < patience < 1e7 * dt:
-            ticks = max(patience / dt, 50)
-        else:
+            patience = min(max(20, 200 * dt), 1000 * dt)
+        elif not 0 < patience < 1e7 * dt:
             raise ValueError("patience must be a positive number of seconds, under 1e7 ticks")
-        self.gains: Gains | None = None
-        self.setpoint_weight = 1.0
-        self.margin: float | None = None
-        self._supervisor = Supervisor(self, gains, int(ticks))
+        self._patience, self._direction = patience, direction
+        tuner = self._tuner
+        tuner.probe.patience = float(max(patience / dt, 50))
+        tuner.probe.ramp = min(max(_RAMP / dt, 30.0), 200.0)
+        tuner.probe.direction = float(direction or 0)
+        tuner.answer.least_time = tuner.probe.patience / 4
+        tuner.answer.longest_wait = min(_LONGEST_CUT / dt, 80000.0)
+        self.effort = int(min(max(dt / _SLICE, 1), _MOST_EFFORT))
+        self.adapt = adapt
+        if gains is not None:
+            self.gains = gains
+
+    patience = property(lambda self: self._patience)
+    direction = property(lambda self: self._direction)
 
     @property
-    def model(self) -> "PlantModel | None":
-        """The latest model, or None before the first. It is provisional while identifying."""
-        return self._supervisor.model()
+    def adapt(self) -> bool:
+        return self._tuner.adapt
 
-    def step(self, setpoint: float, y: float) -> float:
-        """The output for this tick, always within the limits."""
-        f = self._f
-        if self._step(f, self._k, self._g, self._j, setpoint, y):
-            self._supervisor.attend()
-        return f[OUTPUT]
+    @adapt.setter
+    def adapt(self, adapt: bool) -> None:
+        self._tuner.adapt = bool(adapt)
+
+    @property
+    def effort(self) -> int:
+        """Slices of the fit and the design that one tick may do."""
+        return self._tuner.effort
+
+    @effort.setter
+    def effort(self, effort: int) -> None:
+        self._model.effort = effort
+        self._tuner.effort = max(int(effort), 1)
+
+    @property
+    def gains(self) -> "Any":
+        """(kp, ki, kd) in use, as `PID` takes them; None before there are any."""
+        if not self._tuner.designed:
+            return self._gains
+        law = self._loop.law
+        return law.kp, law.ki / self._dt, law.kd * self._dt
+
+    @gains.setter
+    def gains(self, gains: "Any") -> None:
+        if isinstance(gains, (tuple, list)) and len(gains) == 3 and not (gains[0] or gains[1]):
+            raise ValueError("gains need a kp or a ki")
+        self._set_gains(gains)
+        self._tuner.designed = False
+        self._tuner.margin = 0.0
+        if self._tuner.phase == EXPLORING:
+            self._tuner.phase = FOLLOWING
+
+    @property
+    def margin(self) -> "float | None":
+        """How near the model's Nyquist curve comes to -1; None until that is known."""
+        return self._tuner.margin or None
+
+    @property
+    def model(self) -> "ProcessModel | None":
+        """None until y has answered u. Its values are provisional until it is `ready`."""
+        return self._model if self._model.gain else None
+
+    @property
+    def state(self) -> str:
+        """One of "identifying", "tuned" and "failed"."""
+        phase = self._tuner.phase
+        if phase > TUNED or self._loop.mode in (BLIND, TRIPPED):
+            return "failed"
+        return "tuned" if phase == TUNED else "identifying"
+
+    @property
+    def reason(self) -> str:
+        """Why it is in that state."""
+        tuner = self._tuner
+        reason = _REASONS[tuner.phase]
+        if tuner.phase <= TUNED:
+            if self._loop.mode in (MANUAL, OFF):
+                reason = "manual" if self._loop.mode == MANUAL else "off"
+            elif tuner.answer.state != ANSWERING:
+                reason = "y does not answer, so u is held back: check the power and the sensor"
+            elif tuner.phase == SETTLING and tuner.cuts:
+                reason = "the loop oscillated, so the gains were lowered"
+        return self._hindrance() or reason
+
+    def step(
+        self, setpoint: "float | None", y: "float | None", feedforward: float = 0, ticks: int = 1
+    ) -> float:
+        """The output, `ticks` after the last. A set-point of None is off; a y of None, missing."""
+        loop = self._loop
+        self._take(setpoint, y, feedforward, ticks)
+        tuner = self._tuner
+        chores = tune(tuner, loop, self._model.state)
+        if chores & DESIGN:
+            design_on(tuner.redesign.design, tuner.effort)
+        if chores & REGULATE:
+            regulate(loop)
+        if chores & FORGET:
+            self._model.reset()
+        u = loop.u
+        self._model.update(u, loop.y if loop.fresh else _NAN, ticks)
+        return u
 
     def retune(self) -> None:
-        """Identify the plant again. This is also the way out of "failed"."""
-        self._supervisor.retune()
+        """Learn the plant again. This is also the way out of "failed"."""
+        tuner = self._tuner
+        running = TESTING <= tuner.phase <= TUNED and self.state != "failed"
+        self._model.reset()
+        self._resume(TESTING if running else EXPLORING)
+        if not running:
+            self._restart(None)
+            tuner.designed = False
+            if self._gains:
+                self.gains = self._gains
+
+    def _resume(self, phase: int) -> None:
+        tuner = self._tuner
+        tuner.phase = phase
+        tuner.tests = tuner.cuts = tuner.probe.failures = tuner.redesign.design.stage = 0
+        tuner.ticks = tuner.nudge = tuner.swings.ignored = 0.0
+        tuner.probe.way = tuner.probe.ticks = tuner.probe.reach = 0.0
+        tuner.answer.state = ANSWERING
+        tuner.caution = 1.0
+
+    def _limit(self, limits: "Any", safe_output: "float | None") -> None:
+        if not all(limit is not None and abs(limit) < 1e12 for limit in limits or (None,)):
+            raise ValueError("limits must both be finite")
+        super()._limit(limits, safe_output)

@@ -20,6 +20,7 @@ _NEAR_EDGE = 0.5 / 1.3
 _PEAK = 1.1
 _NOISE_GAIN, _SLOW = 20, 0.002
 _DERIVATIVE_COST = 1.15
+_NOTCH, _NOTCH_COST = 0.5, 4.0  # a Td / Ti beyond the first must multiply ki by the second
 
 
 def stability_margin(
@@ -29,7 +30,7 @@ def stability_margin(
     top, bottom = _controller(gains[0], gains[1] * dt, gains[2] / dt)
     forward = polynomial.polymul(top, [0] * delay + list(b))
     open_poles = polynomial.polymul(bottom, [1, *a])
-    closed = polynomial.polyadd(forward, open_poles)
+    closed: NDArray[Any] = polynomial.polyadd(forward, open_poles)
     if np.abs(np.roots(closed)).max() >= 1:
         return 0.0
     loop = _plant(a, b, delay) * _at(top) / _at(bottom)
@@ -48,18 +49,22 @@ def design_pid(a: Sequence[float], b: Sequence[float], delay: int, dt: float) ->
         ti, td = np.exp(shape[0]), np.exp(shape[1]) if len(shape) > 1 else 0.0
         return _largest_gain(plant, noise_gain, 1 / ti, td) * np.array([1, 1 / ti, td])
 
-    def best(starts: list[list[float]]) -> NDArray[np.float64]:
-        start = max(starts, key=lambda shape: gains(shape)[1])
+    def merit(shape: Sequence[float]) -> float:
+        if len(shape) == 1:
+            return gains(shape)[1]
+        notch = shape[1] - shape[0] > np.log(_NOTCH)
+        return gains(shape)[1] / _DERIVATIVE_COST / (_NOTCH_COST if notch else 1)
+
+    def best(starts: list[list[float]]) -> Sequence[float]:
+        start = max(starts, key=merit)
         simplex = start + np.vstack([np.zeros(len(start)), 0.3 * np.eye(len(start))])
         options = {"initial_simplex": simplex, "xatol": 0.01}
-        return gains(
-            minimize(lambda x: -gains(x)[1], start, method="Nelder-Mead", options=options).x
-        )
+        return minimize(lambda x: -merit(x), start, method="Nelder-Mead", options=options).x
 
     times = np.arange(-1, 9, 0.7)
     pi = best([[t] for t in times])
     pid = best([[t, t + np.log(ratio)] for t in times for ratio in (1 / 16, 1 / 4, 1, 4, 16)])
-    kp, ki, kd = np.sign(sum(b)) * (pid if pid[1] > _DERIVATIVE_COST * pi[1] else pi)
+    kp, ki, kd = np.sign(sum(b)) * gains(max(pi, pid, key=merit))
     return float(kp), float(ki / dt), float(kd * dt)
 
 

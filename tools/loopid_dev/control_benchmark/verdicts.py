@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loopid_tools.control_benchmark.plants import Case, spectral_radius
+from loopid_dev.plants.families import Case, spectral_radius
 
 Result = dict[str, Any]
 

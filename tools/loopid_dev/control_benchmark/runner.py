@@ -2,43 +2,42 @@
 
 import json
 import os
-import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from loopid_tools import programs
 from loopid_tools.build import build_package
-from loopid_tools.control_benchmark.plants import Case
 from loopid_tools.errors import CommandError
 
 _PROGRAM = """
 import json
 import uloopid
-from bench import mishaps, trial
+from loopid_dev.control_benchmark.{module} import {function} as trial
 assert uloopid.NATIVE, uloopid.NATIVE_REASON
 with open("jobs.json") as file:
     for line in file:
-        name, arguments = json.loads(line)
-        print(json.dumps((getattr(trial, name, None) or getattr(mishaps, name))(*arguments)))
+        print(json.dumps(trial(*json.loads(line))))
 """
 
 
-def run_trials(name: str, cases: list[Case], *arguments: Any) -> list[dict[str, Any]]:
-    """The result of the function `name`, in trial.py or mishaps.py, for each case."""
+def run_trials(name: str, jobs: Sequence[Sequence[Any]]) -> list[Any]:
+    """The results of a function such as "thermal_trials.cold_start", for each list of arguments."""
+    module, function = name.split(".")
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         for path, content in build_package("x64").items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
-        shutil.copytree(Path(__file__).parent, folder / "bench")
-        jobs = (json.dumps([name, [case, *arguments]]) + "\n" for case in cases)
-        (folder / "jobs.json").write_text("".join(jobs), encoding="utf-8")
+        lines = (json.dumps(job) + "\n" for job in jobs)
+        (folder / "jobs.json").write_text("".join(lines), encoding="utf-8")
+        program = _PROGRAM.format(module=module, function=function)
         done = subprocess.run(
-            [programs.micropython(), "-X", "heapsize=16M", "-c", _PROGRAM],
+            [programs.micropython(), "-X", "heapsize=16M", "-c", program],
             cwd=folder,
-            env={**os.environ, "MICROPYPATH": str(folder)},
+            env={**os.environ, "MICROPYPATH": f"{folder}:{Path(__file__).parents[2]}"},
             capture_output=True,
             encoding="utf-8",
         )

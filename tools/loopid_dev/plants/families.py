@@ -1,11 +1,11 @@
-"""Seeded random plants, and the exact stability of a PID on one."""
+"""Families of seeded linear plants, and the exact stability of a PID on one. It needs numpy."""
 
 from typing import Any
 
 import numpy as np
 from scipy.linalg import expm
 
-from uloopid.control.pid import filter_time
+from uloopid.control.feedback import filter_time
 
 Case = dict[str, Any]
 
@@ -111,21 +111,6 @@ def describe(
         "time": time + delay + 1,
         "gains": None,
     }
-
-
-def least_error(case: Case) -> float:
-    """What no controller can beat on the set-point step: full drive until y first gets there."""
-    before, after = (setpoint - case["offset"] for setpoint in case["setpoints"])
-    change = np.reshape(case["change"], (2, 3))
-    drives = [case["gain"] * (limit - case["balance"]) for limit in case["limits"]]
-    drive = max(drives) if after > before else min(drives)
-    at_rest, _ = np.linalg.lstsq(change[:, 1:], -change[:, 0] * before)[0]
-    state = np.array([before, at_rest])
-    total = float(case["delay"])
-    while (left := (after - state[0]) / (after - before)) > 0:
-        total += left
-        state = state + change @ [*state, drive]
-    return total
 
 
 def spectral_radius(case: Case, gains: tuple[float, float, float]) -> float:

@@ -1,4 +1,4 @@
-"""A simulated plant in a loop. This file runs on MicroPython as well."""
+"""A plant of the linear families, in a loop. This file runs on MicroPython as well."""
 
 from math import cos, log, pi
 
@@ -9,8 +9,8 @@ if TYPE_CHECKING:
 _MODULUS = 2147483647
 
 
-class Plant:
-    """A case of plants.py. `gain`, `load` and `sensor` may be changed at any time."""
+class FamilyPlant:
+    """A case of families.py. `gain`, `load` and `sensor` may be changed at any time."""
 
     def __init__(self, case: "dict[str, Any]") -> None:
         self.case = case

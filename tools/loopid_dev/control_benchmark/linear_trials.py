@@ -1,10 +1,9 @@
-"""Trials in which something goes wrong. This file runs on MicroPython as well."""
+"""Trials on the linear families, most with a mishap. This file runs on MicroPython as well."""
 
 from math import sin
 
-from uloopid.control.self_tuning import SelfTuningPID
-
-from .simulation import Plant
+from loopid_dev.plants.family_plant import FamilyPlant
+from uloopid import SelfTuningPID
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ class Trial:
 
     def __init__(self, case: "dict[str, Any]", y_limits: "Any" = None) -> None:
         self.case = case
-        self.plant = Plant(case)
+        self.plant = FamilyPlant(case)
         self.loop = SelfTuningPID(case["dt"], case["limits"], case["gains"], y_limits)
         self.setpoint, self.other = case["setpoints"]
         self.retunes = 0
@@ -49,8 +48,13 @@ class Trial:
             result.update(plant.step_test(self, self.setpoint, self.other))
         result.update(state=loop.state, reason=loop.reason, gains=loop.gains, retunes=self.retunes)
         result.update(strayed=plant.strayed, safe=plant.u == loop.safe_output, gain=plant.gain)
-        result["model_gain"] = min(loop.model.gain / plant.gain, 1e9) if loop.model else None
         return result
+
+
+def plain(case: "dict[str, Any]") -> "Result":
+    trial = Trial(case)
+    ticks = trial.plant.tune(trial.loop, trial.setpoint)
+    return trial.finish(ticks=ticks, first_gains=trial.loop.gains)
 
 
 def gain_changes(case: "dict[str, Any]", factor: float, steps: int) -> "Result":

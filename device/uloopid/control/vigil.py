@@ -1,0 +1,116 @@
+"""What a running loop is watched for: a drive that y does not answer, and oscillation.
+
+A lost sensor, a power cut, an open lid and an overload all begin alike: u rises and y does not. So
+the first step is one that harms none of them. u goes back to the drive that held the set-point
+before, which cannot overheat anything. What y does next tells them apart:
+
+- If it recovers, the trouble is over.
+- If it falls as the model says, the sensor is alive, and this is a load.
+- If it ignores the change, and has stood still or fallen faster than any u could make it, the
+  sensor is lost.
+- Otherwise the plant has no power. The loop waits for it at that drive, for a time.
+"""
+
+from uloopid.control.feedback import Loop
+from uloopid.models.process.transfer import Transfer
+
+ANSWERING, TESTING, WAITING, LOST = 0, 1, 2, 3
+
+# In the loop's own time, 1 / its crossover frequency:
+ANSWER_TIME = 3.0  # any plant that the loop controls has answered by then
+HOLD_TIME = 20.0  # the holding drive is the mean over this long
+SLOWEST_SWING = 6.0  # half a period. The loop has too much gain to cause a slower one.
+
+PROGRESS = 0.01  # of the error: an answer
+RECOVERY = 0.1  # of the error: an answer that a floating input is unlikely to feign
+SWINGS = 6  # half periods in a row, which noise and a passing load do not make
+DYING = 0.7  # a swing this share of the first, after all of those
+
+
+class Answer:
+    state: int = 0
+    hold: float = 0.0  # the drive that held the set-point while y was answering
+    way: float = 0.0  # that u has gone from there; 0 while y is where it should be
+    ticks: float = 0.0  # of hard drive since y last answered, or in this state
+    worst: float = 0.0  # y, at its furthest from the set-point
+    load: float = 0.0  # the PID's output, smoothed
+    expected: float = 0.0  # the load below which the change of u has had no effect
+    impossible: bool = False
+    moved: bool = False  # the reading has changed
+    least_time: float = 0.0  # that y is given to answer
+    longest_wait: float = 0.0
+
+
+class Swings:
+    side: float = 1.0
+    ticks: float = 0.0  # since the gap changed sides
+    peak: float = 0.0
+    first: float = 0.0  # the peak that this run began with
+    count: int = 0
+    ignored: float = 0.0  # the size of a swing that feedback has been shown not to cause
+
+
+def heed(answer: Answer, loop: Loop, plant: Transfer, y: float, clear: float, pace: float) -> None:
+    """One tick. y is smoothed, and a change of `clear` in it is not noise."""
+    ticks = float(loop.ticks)
+    error = loop.setpoint - y
+    way = 1.0 if error * plant.b0 > 0.0 else -1.0
+    limit = loop.high if way > 0.0 else loop.low
+    room = way * (limit - answer.hold)
+    progress = (y - answer.worst) * (1.0 if error > 0.0 else -1.0)
+    needed = clear + abs(error) * (PROGRESS if answer.state == ANSWERING else RECOVERY)
+    span = loop.high - loop.low
+    if way != answer.way or progress > needed or abs(error) < clear or limit == loop.safe:
+        answer.hold += (loop.law.integral - answer.hold) * min(ticks / (HOLD_TIME * pace), 1.0)
+        answer.state = ANSWERING
+        answer.way = way
+        answer.worst = y
+        answer.ticks = 0.0
+        answer.impossible = answer.moved = False
+        return
+    if progress < 0.0:
+        answer.worst = y
+    answer.moved = answer.moved or (loop.change != 0.0 and answer.ticks > 0.0)
+    answer.impossible = answer.impossible or way * (answer.load - answer.hold) > 2.0 * span
+    if answer.state != ANSWERING or way * (loop.u - answer.hold) > 0.5 * room > 0.025 * span:
+        answer.ticks += ticks
+    # The time in which the model says that the drive's room moves y clearly, twice over.
+    rate = abs(plant.b0 * room / max(abs(plant.a1), plant.a2 / pace)) + 1e-30
+    time = max(ANSWER_TIME * pace + 2.0 * needed / rate, answer.least_time)
+    if answer.state == WAITING:
+        if answer.ticks > answer.longest_wait:
+            answer.state = LOST
+    elif answer.ticks > time:
+        answer.ticks = 0.0
+        if answer.state == ANSWERING:
+            answer.state = TESTING
+            answer.expected = answer.load - 0.5 * (loop.u - answer.hold)
+        elif way * (answer.load - answer.expected) > 0.0:
+            answer.state = ANSWERING
+            answer.hold = answer.load
+        else:
+            answer.state = LOST if answer.impossible or not answer.moved else WAITING
+
+
+def restrain(answer: Answer, u: float) -> float:
+    if answer.state != ANSWERING and answer.way * (u - answer.hold) > 0.0:
+        return answer.hold
+    return u
+
+
+def oscillates(swings: Swings, gap: float, clear: float, pace: float) -> bool:
+    """True at the end of each run of swings that has not died away."""
+    swings.ticks += 1.0
+    swings.peak = max(swings.peak, abs(gap))
+    if swings.ticks > SLOWEST_SWING * pace:
+        swings.count = 0
+    if gap * swings.side > -max(clear, swings.ignored):
+        return False
+    swings.count += 1
+    lasting = swings.count > SWINGS and swings.peak > DYING * swings.first
+    if swings.count == 2 or swings.count > SWINGS:
+        swings.first = swings.peak
+        swings.count = 2
+    swings.side = -swings.side
+    swings.ticks = swings.peak = 0.0
+    return lasting

@@ -1,1 +1,0 @@
-"""The parts of `SelfTuningPID` and `design_pid` that are ordinary Python."""
