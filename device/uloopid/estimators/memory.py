@@ -42,47 +42,46 @@ def erase(memory: Memory) -> None:
         memory.squares[output] = memory.lost_squares[output] = 0.0
 
 
-def add(sums: "Vector", lost: "Vector", i: int, term: float) -> None:
-    """One step of Kahan's summation, unless that would overflow."""
-    term -= lost[i]
-    old = sums[i]
-    new = old + term
-    if abs(new) < HUGE:
-        lost[i] = (new - old) - term
-        sums[i] = new
+def add_scaled(
+    sums: "Vector", lost: "Vector", first: int, end: int, x: "Vector", scale: float
+) -> None:
+    """sums += scale x, by Kahan's summation. A sum that would overflow is left as it is."""
+    for i in range(first, end):
+        term = scale * x[i] - lost[i]
+        old = sums[i]
+        new = old + term
+        if abs(new) < HUGE:
+            lost[i] = (new - old) - term
+            sums[i] = new
 
 
-def forget(memory: Memory, new_rows: float) -> None:
-    """D = lambda D."""
-    lam, d, rows = memory.forgetting, memory.factor.d, memory.rows
-    memory.is_long = memory.lost.n > 0 and rows >= MANY
-    if memory.is_long:
-        term = new_rows + (lam - 1.0) * rows - memory.lost_rows
-        memory.rows += term
-        memory.lost_rows = (memory.rows - rows) - term
-    else:
+def age(memory: Memory, new_rows: float) -> float:
+    """Let a tick pass. Returns what the caller is to multiply D by, which is mostly lambda."""
+    lam, rows = memory.forgetting, memory.rows
+    if memory.lost.n == 0 or rows < MANY:
+        memory.is_long = False
         memory.rows = lam * rows + new_rows
-    if lam < 1.0:
-        for i in range(memory.factor.n):
-            if memory.is_long:
-                add(d, memory.lost.d, i, (lam - 1.0) * d[i])
-            else:
-                d[i] *= lam
+        return lam
+    memory.is_long = True
+    term = new_rows + (lam - 1.0) * rows - memory.lost_rows
+    memory.rows += term
+    memory.lost_rows = (memory.rows - rows) - term
+    add_scaled(memory.factor.d, memory.lost.d, 0, memory.factor.n, memory.factor.d, lam - 1.0)
+    return 1.0
 
 
 def rotate(memory: Memory, x: "Vector", w: float) -> float:
     """As `add_row`. In a long memory its corrections are summed with care."""
     factor, i = memory.factor, 0
     while memory.is_long and i < factor.n and w * x[i] * x[i] < factor.d[i]:
-        xi = x[i]
+        xi, row = x[i], factor.U[i]
         wx = w * xi
-        add(factor.d, memory.lost.d, i, wx * xi)
+        add_scaled(factor.d, memory.lost.d, i, i + 1, x, wx)
         x[i] = s = wx / factor.d[i]
         w -= s * wx
-        row, lost = factor.U[i], memory.lost.U[i]
         for j in range(i + 1, factor.width):
             x[j] -= xi * row[j]
-            add(row, lost, j, s * x[j])
+        add_scaled(row, memory.lost.U[i], i + 1, factor.width, x, s)
         i += 1
     return add_row(factor, x, i, w)
 
@@ -90,6 +89,7 @@ def rotate(memory: Memory, x: "Vector", w: float) -> float:
 def add_square(memory: Memory, output: int, square: float) -> None:
     lam, squares = memory.forgetting, memory.squares
     if memory.is_long:
-        add(squares, memory.lost_squares, output, square + (lam - 1.0) * squares[output])
+        memory.lost_squares[output] -= min(HUGE, square)
+        add_scaled(squares, memory.lost_squares, output, output + 1, squares, lam - 1.0)
     else:
         squares[output] = min(HUGE, lam * squares[output] + square)

@@ -7,7 +7,7 @@ together give wild first estimates, whose rounding errors an increment would nev
 from uloopid.estimators.factor import HUGE, TINY, clear, find_floors, solve
 from uloopid.estimators.fit import Fit, copy_theta, finish, residual
 from uloopid.estimators.learner import Learner, constant_setting, plug_heap
-from uloopid.estimators.memory import Memory, add_square, erase, forget, rotate
+from uloopid.estimators.memory import Memory, add_square, age, erase, rotate
 from uloopid.estimators.settings import forgetting_factor, whole
 from uloopid.kernel import kernel, shortcut, vector
 
@@ -57,7 +57,9 @@ def learn(poly: Polynomial) -> bool:
         row[i] = row[i - 1] * t
 
     fit.error[0] = residual(row, n, 0, poly.scaled)
-    forget(memory, 1.0)
+    lam = age(memory, 1.0)
+    for i in range(n):
+        memory.factor.d[i] *= lam
     w = rotate(memory, row, w)
     add_square(memory, 0, w * row[n] * row[n])
     find_floors(memory.factor)

@@ -7,7 +7,7 @@ the gain P x w by one back-substitution. docs/numerics.md derives this.
 from uloopid.estimators.factor import RESOLUTION, back_substitute, clear
 from uloopid.estimators.fit import Fit, copy_theta, finish, note_errors, take_row
 from uloopid.estimators.learner import Estimator, constant_setting
-from uloopid.estimators.memory import Memory, add, add_square, erase, forget, rotate
+from uloopid.estimators.memory import Memory, add_scaled, add_square, age, erase, rotate
 from uloopid.estimators.settings import forgetting_factor, whole
 from uloopid.kernel import kernel, matrix, shortcut
 
@@ -37,8 +37,7 @@ def learn(rls: Recursion) -> bool:
     n, x, w = fit.n, fit.row, fit.weight
     note_errors(fit)
 
-    forget(memory, 1.0 if w > 0.0 else 0.0)
-    keep_floors(memory, x, w)
+    forget(memory, x, w)
 
     w = rotate(memory, x, w)
     if not w >= 0.0:
@@ -51,25 +50,25 @@ def learn(rls: Recursion) -> bool:
     back_substitute(memory.factor, n, gain)
 
     for output in range(fit.outputs):
-        e, theta, lost = fit.error[output], fit.theta[output], rls.lost[output]
-        for i in range(n):
-            add(theta, lost, i, gain[i] * e)
+        e = fit.error[output]
+        add_scaled(fit.theta[output], rls.lost[output], 0, n, gain, e)
         x[n + output] = w * e
         add_square(memory, output, w * e * e)
     return True
 
 
-def keep_floors(memory: Memory, x: "Vector", w: float) -> None:
-    """Hold each pivot at RESOLUTION of its column's energy, or more.
+def forget(memory: Memory, x: "Vector", w: float) -> None:
+    """D = lambda D, but no pivot falls under RESOLUTION of its column's energy.
 
-    That stands in for P0, and keeps the gain finite when the rows stop exciting a direction.
+    That floor stands in for P0, and keeps the gain finite when the rows stop exciting a direction.
     """
+    lam = age(memory, 1.0 if w > 0.0 else 0.0)
     d, floor, scale = memory.factor.d, memory.factor.floor, RESOLUTION * w
     for i in range(memory.factor.n):
         # A column that is exactly zero keeps its floor, or rounding errors would pass for data.
         if x[i]:
             floor[i] = memory.forgetting * floor[i] + scale * x[i] * x[i]
-        d[i] = max(floor[i], d[i])
+        d[i] = max(floor[i], lam * d[i])
 
 
 def restart(rls: Recursion) -> None:

@@ -36,6 +36,8 @@ class Function(NamedTuple):
 
 
 class Machine:
+    boxes_singles = True  # as most boards do; otherwise only the firmware can read a float
+
     def __init__(self, arch):
         self.core = core = CORES[arch]
         self._cpu = (QemuCpu if isinstance(core, XtensaCore) else UnicornCpu)(core, self._serve)
@@ -71,7 +73,11 @@ class Machine:
         self._next_code += size + PAGE
         self._cpu.load(start, module.code.ljust(size, b"\0"))
         self._free = self._lasting
-        known = [{**TYPES, "firmware": self._table}.get(name, NONE) for name in module.context]
+        names = {**TYPES, "firmware": self._table}
+        known = [
+            names.get(each, NONE) if isinstance(each, str) else self._object(each)
+            for each in module.context
+        ]
         context = self._place(TYPES["tuple"], len(known), *known)
         constants = self._place(0, 0, 0, self._place(self._table))
         bind = self._place(TYPES["other"], constants, 0, start)
@@ -131,8 +137,11 @@ class Machine:
             address = self._place(TYPES["list"], len(value), len(value), items)
         elif type(value) is tuple:
             address = self._place(TYPES["tuple"], len(value), *map(self._object, value))
+        elif isinstance(value, float):
+            bits = int.from_bytes(bytes(c_float(value)), "little")
+            address = self._place(TYPES["float"], bits if self.boxes_singles else 0)
         else:
-            address = self._place(TYPES["float" if isinstance(value, float) else "other"])
+            address = self._place(TYPES["other"])
         self._alive[address] = value
         return address
 

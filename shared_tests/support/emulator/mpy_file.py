@@ -40,10 +40,12 @@ def read(content):
             stack.append(strings[operand])
         elif opcode == 0x22:  # load an int
             stack.append(operand)
+        elif opcode == 0x34 and stack[-2] == "float":  # call it
+            stack[-2:] = [float(stack[-1])]
         elif opcode == 0x23:  # load the constant
             stack.append("firmware")
         elif opcode == 0x2A:  # build a tuple
-            context = [item for item in stack if isinstance(item, str)][-operand:]
+            context = [item for item in stack if isinstance(item, str | float)][-operand:]
         elif opcode == 0x16 and stack:  # store a name
             entries[strings[operand]] = stack[-1]
 

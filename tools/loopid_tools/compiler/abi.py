@@ -40,9 +40,13 @@ SMALL_ZERO = 1  # the int 0; every small int has this bit set
 LIST_LENGTH, LIST_ITEMS = 2, 3
 TUPLE_LENGTH, TUPLE_ITEMS = 1, 2  # the items are in the tuple itself
 
+# Firmware may box floats of either precision, or not at all. The context's "mark" is float(MARK):
+# where its word after the type holds MARK_BITS, so does that word hold every float's float32.
+MARK, MARK_BITS, FLOAT_VALUE = 8407808, 0x4B004B00, 1
+
 # Our code has no data of its own. Each function object holds this tuple in place of its children;
 # "bind" points to the start of the machine code, to keep it from the collector.
 CONTEXT = (
     *("firmware", "array", "list", "tuple", "float", "len"),
-    *("memoryview", "TypeError", "IndexError", "bind"),
+    *("mark", "memoryview", "TypeError", "IndexError", "bind"),
 )

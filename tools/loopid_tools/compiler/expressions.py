@@ -12,9 +12,9 @@ from loopid_tools.compiler.arithmetic import HardwareFloats, Integers, SoftwareF
 from loopid_tools.compiler.kinds import I1, I32, Value
 from loopid_tools.compiler.layout import NUMBERS, TABLES, VECTORS, Kind, Record, Type, is_state
 from loopid_tools.compiler.places import Places, Slot
-from loopid_tools.compiler.signatures import SEQUENCES, signature
+from loopid_tools.compiler.signatures import SEQUENCES, USER_OBJECTS, signature
 from loopid_tools.compiler.source import Function, Number, bound_names
-from loopid_tools.compiler.words import Words
+from loopid_tools.compiler.words import Frame, Words
 
 if TYPE_CHECKING:
     from loopid_tools.compiler.program import Program
@@ -66,6 +66,8 @@ class Expressions:
         self.variables: dict[str, Value] = {}  # each holds the address of a stack slot
         self.assigned: set[str] = set()  # the variables that every path to here has set
         self.checked: set[tuple[str, int]] = set()  # indices known to be within a home's reach
+        # For a subscript whose loop checks its whole range: the homes to check it against.
+        self.ranges: dict[ast.Subscript, set[int]] = {}
 
     def value(self, node: ast.expr) -> Value:
         constant = self.module.constant(node, self.local_names)
@@ -159,8 +161,17 @@ class Expressions:
             return Slot(self.places, ELEMENTS[whole.kind], address, "old")
         if whole.kind in TABLES:
             return self.places.row(whole, index)
-        is_checked = (ast.unparse(node.slice), whole.home) in self.checked
-        return self.places.element(whole, index, is_checked)
+        key = (ast.unparse(node.slice), whole.home)
+        if node in self.ranges:
+            self.ranges[node].add(whole.home)
+            self.checked.add(key)
+        return self.places.element(whole, index, key in self.checked)
+
+    def homes_reaching(self, node: ast.expr) -> set[int]:
+        """The homes for which it is known to lie from 0 to the reach."""
+        if self.module.constant(node, self.local_names) == 0:
+            return set(self.homes)
+        return {home for name, home in self.checked if ast.unparse(node) == f"{name} + 1"}
 
     def _field(self, node: ast.Attribute) -> tuple[Value, layout.Field]:
         owner = self.value(node.value)
@@ -205,6 +216,13 @@ class Expressions:
         return compare(relation, self._widened(left, kind), self._widened(right, kind))
 
     def _comparisons(self, node: ast.Compare) -> ir.Value:
+        match node:
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+                item = self.value(left)
+                if item.kind in USER_OBJECTS:
+                    context = self.builder.field(self.frame, Frame.CONTEXT)
+                    is_none = self.builder.equal(item.llvm, self.builder.none(context))
+                    return is_none if isinstance(op, ast.Is) else self.builder.not_(is_none)
         operands = [self.number(node.left)]
 
         def link(op: ast.cmpop, right: ast.expr) -> ir.Value:

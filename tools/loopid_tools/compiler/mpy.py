@@ -36,6 +36,7 @@ def mpy_file(
     import_array = _small_int(0) + bytes([LOAD_NONE]) + named(IMPORT_NAME, "array")
     special = {
         "firmware": bytes([LOAD_OBJECT, 0]),
+        "mark": named(LOAD_NAME, "float") + _small_int(abi.MARK) + bytes([CALL_FUNCTION, 1]),
         "array": import_array + named(LOAD_ATTR, "array"),
     }
     body = bytes([MAKE_FUNCTION, 0]) + named(STORE_NAME, "bind")

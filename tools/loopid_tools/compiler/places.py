@@ -92,29 +92,36 @@ class Places:
         return Slot(self, ELEMENTS[vector.kind], address, vector.kind.value)
 
     def check_index(self, home: int, index: ir.Value) -> None:
-        self._require_below(index, home, Home.REACH)
+        self._require(self.build.icmp_unsigned("<", index, self._limit(home, Home.REACH)))
+
+    def check_end(self, home: int, end: ir.Value, is_included: bool) -> None:
+        """For a range of indices that is known not to start below 0."""
+        relation = "<" if is_included else "<="
+        self._require(self.build.icmp_signed(relation, end, self._limit(home, Home.REACH)))
 
     def _word(self, place: Value, offset: int) -> ir.Value:
         return self.build.gep(place.llvm, [I32(offset)], inbounds=True)
 
     def _vector(self, kind: layout.Type, home: int, start: ir.Value) -> Value:
-        self._require_below(start, home, Home.STARTS)
+        self._require(self.build.icmp_unsigned("<", start, self._limit(home, Home.STARTS)))
         items = self.build.load(self.build.address(self._bound(home, Home.ITEMS), 0, PLACE))
         return Value(kind, self.build.gep(items, [start], inbounds=True), home)
 
     def _bound(self, home: int, word: Home) -> ir.Value:
         return self.build.address(self.homes[home], word)
 
-    def _require_below(self, number: ir.Value, home: int, word: Home) -> None:
+    def _limit(self, home: int, word: Home) -> ir.Value:
+        return self.build.trunc(self.build.load(self._bound(home, word)), I32)
+
+    def _require(self, truth: ir.Value) -> None:
         build = self.build
-        limit = build.trunc(build.load(self._bound(home, word)), I32)
         if self._failure is None:
             self._failure = build.append_basic_block()
             with build.goto_block(self._failure):
                 build.call(self._trap(), [self.homes[0]])
                 build.unreachable()
         onward = build.append_basic_block()
-        build.cbranch(build.icmp_unsigned("<", number, limit), onward, self._failure)
+        build.cbranch(truth, onward, self._failure)
         build.position_at_end(onward)
 
 

@@ -1,13 +1,13 @@
 """Statements of the subset, as LLVM blocks."""
 
 import ast
-from collections.abc import Callable
 
 from llvmlite import ir
 
 from loopid_tools.compiler.expressions import Expressions
 from loopid_tools.compiler.kinds import I32, Value
 from loopid_tools.compiler.layout import Kind, Type, is_state
+from loopid_tools.compiler.loops import sure_subscripts
 from loopid_tools.compiler.places import Slot
 from loopid_tools.compiler.signatures import SCALARS, SEQUENCES
 
@@ -85,7 +85,7 @@ class Statements:
                         second = self._branch(orelse)
                 expressions.assigned = first & second
             case ast.While(test, body, []):
-                self._loop(lambda: expressions.condition(test), lambda: self._branch(body))
+                self._while_loop(test, body)
             case ast.For(ast.Name(name), ast.Call(ast.Name("range"), [_, *_] as bounds, []), _, []):
                 self._range_loop(name, bounds, node)
             case ast.Break() | ast.Continue() if self._loops:
@@ -160,56 +160,97 @@ class Statements:
             self.builder.store(ir.Constant(llvm_type, None), slot)
         return slot
 
-    def _range_loop(self, name: str, bounds: list[ast.expr], node: ast.For) -> None:
+    def _while_loop(self, test: ast.expr, body: list[ast.stmt]) -> None:
         build = self.builder
-        given = [self.expressions.typed(bound, Kind.INT) for bound in bounds]
+        head = build.start_loop()
+        inside, done = build.append_basic_block(), build.append_basic_block()
+        truth = self.expressions.condition(test)
+        if isinstance(truth, ir.Constant) and truth.constant:
+            build.branch(inside)
+        else:
+            build.cbranch(truth, inside, done)
+        build.position_at_end(inside)
+        self._loop_body(body, head, done)
+        build.position_at_end(done)
+
+    def _range_loop(self, name: str, bounds: list[ast.expr], node: ast.For) -> None:
+        build, expressions = self.builder, self.expressions
+        given = [expressions.typed(bound, Kind.INT) for bound in bounds]
         if len(given) > 3:
             raise self.refusal(node, "range takes at most three arguments")
+        if len(given) == 1 and self._copied_from_user(node, given[0]):
+            return
         start, stop, step = [I32(0), *given, I32(1)] if len(given) == 1 else [*given, I32(1)][:3]
-        counter = self._slot(I32)
-        build.store(start, counter)
+        direction = step.constant if isinstance(step, ir.Constant) else 0
 
-        def remains() -> ir.Value:
-            index = build.load(counter)
+        def remains(index: ir.Value) -> ir.Value:
             ways = [
                 build.and_(build.icmp_signed(a, step, I32(0)), build.icmp_signed(b, index, stop))
                 for a, b in ("><", "<>")
             ]
             return build.or_(*ways)
 
-        def body() -> None:
-            self._assign_variable(name, Value(Kind.INT, build.load(counter)), node)
-            self._branch(node.body)
+        # The indices run from `low` up to `high`, which a loop that runs down includes.
+        ends = [ast.Constant(0), *bounds] if len(given) == 1 else bounds
+        low, high = start, stop
+        if direction < 0:
+            low, high = build.add(stop, I32(1)), start
+            ends = [ast.BinOp(bounds[1], ast.Add(), ast.Constant(1))]
+        low_fits = expressions.homes_reaching(ends[0])
+        counter, guard = self._slot(I32), build.block
+        inside, onward, done = (build.append_basic_block() for _ in range(3))
 
-        def advance() -> None:
-            build.store(build.add(build.load(counter), step, flags=["nsw"]), counter)
-
-        self._loop(remains, body, advance)
-
-    def _loop(
-        self,
-        test: Callable[[], ir.Value],
-        body: Callable[[], object],
-        advance: Callable[[], None] = lambda: None,
-    ) -> None:
-        build = self.builder
-        head, inside, onward, done = (build.append_basic_block() for _ in range(4))
-        build.branch(head)
-        build.position_at_end(head)
-        truth = test()
-        if isinstance(truth, ir.Constant) and truth.constant:
-            build.branch(inside)
-        else:
-            build.cbranch(truth, inside, done)
+        homes: set[int] = set()
+        if abs(direction) == 1:
+            expressions.ranges |= dict.fromkeys(sure_subscripts(node), homes)
         build.position_at_end(inside)
-        self._loops.append({ast.Continue: onward, ast.Break: done})
-        body()
-        self._loops.pop()
-        build.branch(onward)
+        self._assign_variable(name, Value(Kind.INT, build.load(counter)), node)
+        self._loop_body(node.body, onward, done)
+        expressions.checked -= {(name, home) for home in homes}
         build.position_at_end(onward)
-        advance()
-        build.branch(head)
+        following = build.add(build.load(counter), step, flags=["nsw"])
+        build.store(following, counter)
+        build.cbranch(remains(following), inside, done)
+
+        # Only now is it known which arrays the body indexes. Where even an empty range must pass
+        # the check, it comes first, and so serves the loops that follow too.
+        build.position_at_end(guard)
+        build.store(start, counter)
+        for home in homes & low_fits:
+            expressions.places.check_end(home, high, direction < 0)
+        with build.if_then(build.not_(remains(start))):
+            build.branch(done)
+        for home in homes - low_fits:
+            expressions.places.check_index(home, low)
+            expressions.places.check_end(home, high, direction < 0)
+        build.branch(inside)
         build.position_at_end(done)
+
+    def _copied_from_user(self, loop: ast.For, count: ir.Value) -> bool:
+        """Translates `for i in range(count): v[i] = float(x[i])` as one call, if that is the loop."""
+        expressions = self.expressions
+        match loop.body:
+            case [ast.Assign([ast.Subscript(ast.Name() as v)], ast.Call(_, [ast.Subscript(x)]))]:
+                i = ast.unparse(loop.target)
+                text = f"{v.id}[{i}] = float({ast.unparse(x)}[{i}])"
+            case _:
+                return False
+        kinds_fit = self._kind_of(v) is Kind.VECTOR and self._kind_of(x) in SEQUENCES
+        if not (kinds_fit and ast.unparse(loop.body[0]) == text):
+            return False
+        vector = expressions.value(v)
+        expressions.places.check_end(vector.home, count, False)
+        arguments = [expressions.frame, expressions.value(x).llvm, count, vector.llvm]
+        with self.builder.if_then(self.builder.icmp_signed(">", count, I32(0))):
+            self.builder.call(self.user.read_all, arguments)
+            self._assign_variable(i, Value(Kind.INT, self.builder.sub(count, I32(1))), loop)
+        return True
+
+    def _loop_body(self, body: list[ast.stmt], onward: ir.Block, done: ir.Block) -> None:
+        self._loops.append({ast.Continue: onward, ast.Break: done})
+        self._branch(body)
+        self._loops.pop()
+        self.builder.branch(onward)
 
     def _return(self, node: ast.Return) -> None:
         result = self.expressions.signature.result

@@ -1,7 +1,7 @@
 """How a kernel reads and writes the user's numbers and sequences.
 
-The firmware turns objects into floats and back, always through memory, so neither its float
-calling convention nor its way of boxing floats matters here.
+The firmware turns objects into floats and back, always through memory, so its float calling
+convention does not matter here. A float is read directly only where abi.MARK shows its layout.
 """
 
 from functools import cache, cached_property
@@ -11,6 +11,7 @@ from llvmlite import ir
 from loopid_tools.compiler import abi
 from loopid_tools.compiler.abi import Firmware
 from loopid_tools.compiler.kinds import I32
+from loopid_tools.compiler.places import PLACE
 from loopid_tools.compiler.words import FLOAT_TYPECODE, Frame, Home, Words, new_function
 
 NAN_BITS = 0x7FC00000
@@ -37,9 +38,7 @@ class UserObjects:
         (frame,) = build.function.args
         cursor = build.alloca(self._frame)
         build.store(build.address(frame, Frame.HOMES), cursor)
-        loop = build.append_basic_block()
-        build.branch(loop)
-        build.position_at_end(loop)
+        loop = build.start_loop()
         home = build.load(cursor)
         array = build.field(home, Home.ARRAY)
         with build.if_then(build.equal(array, 0)):
@@ -57,9 +56,10 @@ class UserObjects:
         frame, sample = build.function.args
         bits = build.alloca(I32)
         context = build.field(frame, Frame.CONTEXT)
+        with build.if_float(context, sample), build.if_floats_are_singles(context):
+            build.ret(build.trunc(build.field(sample, abi.FLOAT_VALUE), I32))
         if none_is_nan:
-            none = build.field(build.known(context, "firmware"), Firmware.CONST_NONE)
-            with build.if_then(build.equal(sample, none)):
+            with build.if_then(build.equal(sample, build.none(context))):
                 build.ret(I32(NAN_BITS))
         build.firmware(context, Firmware.BINARY_SET_VAL_ARRAY, FLOAT_TYPECODE, bits, 0, sample)
         with (
@@ -105,6 +105,41 @@ class UserObjects:
         with build.if_float_element(context, samples, index) as element:
             build.ret(build.load(element))
         give(build.call(self._subscript, [frame, samples, index, self.word(abi.SUBSCR_LOAD)]))
+        return build.function
+
+    @cached_property
+    def read_all(self) -> ir.Function:
+        """(frame, samples, count, target): `read` for each index, and quicker on a list of floats."""
+        build = self._helper("read_all", ir.VoidType(), self._frame, self.word, I32, PLACE)
+        frame, samples, count, target = build.function.args
+        context = build.field(frame, Frame.CONTEXT)
+        cursor = build.alloca(I32)
+        build.store(I32(0), cursor)
+
+        def advance(bits: ir.Value, loop: ir.Block) -> None:
+            build.store(bits, build.gep(target, [build.load(cursor)]))
+            build.store(build.add(build.load(cursor), I32(1)), cursor)
+            with build.if_then(build.equal(build.load(cursor), count)):
+                build.ret_void()
+            build.branch(loop)
+
+        with (
+            build.if_then(build.is_pointer(samples)),
+            build.if_then(build.is_a(context, samples, "list")),
+            build.if_within(build.sub(count, I32(1)), samples, abi.LIST_LENGTH),
+            build.if_then(build.is_pointer(build.known(context, "mark"))),
+            build.if_floats_are_singles(context),
+        ):
+            items, float_type = build.field(samples, abi.LIST_ITEMS), build.known(context, "float")
+            quick = build.start_loop()
+            sample = build.field(items, build.load(cursor))
+            with (
+                build.if_then(build.is_pointer(sample)),
+                build.if_then(build.equal(build.field(sample, 0), float_type)),
+            ):
+                advance(build.trunc(build.field(sample, abi.FLOAT_VALUE), I32), quick)
+        slow = build.start_loop()
+        advance(build.call(self.read(False), [frame, samples, build.load(cursor)]), slow)
         return build.function
 
     @cached_property

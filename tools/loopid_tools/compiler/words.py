@@ -8,7 +8,7 @@ from llvmlite import ir
 
 from loopid_tools.compiler import abi
 from loopid_tools.compiler.abi import Firmware
-from loopid_tools.compiler.kinds import I8, I32
+from loopid_tools.compiler.kinds import I1, I8, I32
 
 FLOAT_TYPECODE = ord("f")
 
@@ -59,6 +59,9 @@ class Words(ir.IRBuilder):
     def known(self, context: ir.Value, name: str) -> ir.Value:
         return self.field(context, abi.TUPLE_ITEMS + abi.CONTEXT.index(name))
 
+    def none(self, context: ir.Value) -> ir.Value:
+        return self.field(self.known(context, "firmware"), Firmware.CONST_NONE)
+
     def firmware(
         self, context: ir.Value, entry: Firmware, *arguments: "int | ir.Value"
     ) -> ir.Value:
@@ -96,6 +99,25 @@ class Words(ir.IRBuilder):
             self.if_then(self.equal(self.load(self.typecode(item)), typecode)),
         ):
             yield
+
+    @contextmanager
+    def if_floats_are_singles(self, context: ir.Value) -> Iterator[None]:
+        """Only where a float is known to be boxed. See abi.MARK."""
+        bits = self.field(self.known(context, "mark"), abi.FLOAT_VALUE)
+        with self.if_then(self.equal(bits, abi.MARK_BITS) if self.word == I32 else I1(0)):
+            yield
+
+    @contextmanager
+    def if_float(self, context: ir.Value, item: ir.Value) -> Iterator[None]:
+        with self.if_then(self.is_pointer(item)), self.if_then(self.is_a(context, item, "float")):
+            yield
+
+    def start_loop(self) -> ir.Block:
+        """The block that starts here, to branch back to."""
+        loop = self.append_basic_block()
+        self.branch(loop)
+        self.position_at_end(loop)
+        return loop
 
     def typecode(self, array: ir.Value) -> ir.Value:
         return self.address(self.address(array, abi.ARRAY_TYPECODE), 0, I8)
