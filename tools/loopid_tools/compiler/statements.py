@@ -208,7 +208,7 @@ class Statements:
         self._loop_body(node.body, onward, done)
         expressions.checked -= {(name, home) for home in homes}
         build.position_at_end(onward)
-        following = build.add(build.load(counter), step, flags=["nsw"])
+        following = build.add(build.load(counter), step, flags=["nsw"] * (abs(direction) == 1))
         build.store(following, counter)
         build.cbranch(remains(following), inside, done)
 
@@ -227,7 +227,7 @@ class Statements:
         build.position_at_end(done)
 
     def _copied_from_user(self, loop: ast.For, count: ir.Value) -> bool:
-        """Translates `for i in range(count): v[i] = float(x[i])` as one call, if that is the loop."""
+        """If the loop is `for i in range(count): v[i] = float(x[i])`, makes it one call."""
         expressions = self.expressions
         match loop.body:
             case [ast.Assign([ast.Subscript(ast.Name() as v)], ast.Call(_, [ast.Subscript(x)]))]:

@@ -109,7 +109,7 @@ class UserObjects:
 
     @cached_property
     def read_all(self) -> ir.Function:
-        """(frame, samples, count, target): `read` for each index, and quicker on a list of floats."""
+        """(frame, samples, count, target): `read` for each index, quicker on a list of floats."""
         build = self._helper("read_all", ir.VoidType(), self._frame, self.word, I32, PLACE)
         frame, samples, count, target = build.function.args
         context = build.field(frame, Frame.CONTEXT)
