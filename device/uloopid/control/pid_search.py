@@ -31,9 +31,10 @@ LOOSE_PEAK = 3.0
 # What a design must multiply ki by, to be worth a derivative's noise or the loose peak.
 DERIVATIVE_COST = 1.15
 LOOSE_COST = 20.0
-# Beyond this Td / Ti the PID is a notch. That suits a resonance, but rings once u meets a limit.
+# Beyond this Td / Ti the PID is a notch. It rings once u meets a limit, so only a resonance
+# gets one: a rise of |P| by this factor.
 NOTCH = 0.5
-NOTCH_COST = 4.0
+RESONANCE = 1.2
 
 RATIOS = 6  # of Td / Ti: 1/4, 0, 1/16, 1, 4 and 16, the likeliest first
 LONGEST = 1e7  # Ti, in ticks
@@ -66,6 +67,7 @@ class Design:
     spacing: float = 0.0
     shortest: float = 0.0  # Ti
     most_kp: float = 0.0
+    most_ratio: float = 0.0
 
     def __init__(self, terms: int, points: int, horizon: float) -> None:
         self.plant = Response(terms, points, horizon)
@@ -97,8 +99,15 @@ def _begin(design: Design, plant: Response) -> None:
     while plant.known > 1 and not plant.doubt[plant.known - 1] < 1.0:
         plant.known -= 1
     # Doubt at low frequencies, such as an open steady gain, is what feedback removes.
-    for i in range(plant.count - 2, -1, -1):
-        plant.doubt[i] = min(plant.doubt[i], plant.doubt[i + 1])
+    design.most_ratio = NOTCH
+    least = 1e30
+    peak = 0.0
+    for i in range(plant.count - 1, -1, -1):
+        plant.doubt[i] = least = min(plant.doubt[i], least)
+        gain = size(plant.re[i], plant.im[i])
+        peak = max(peak, gain)
+        if peak > RESONANCE * gain:
+            design.most_ratio = LONGEST
     # No loop has a gain of 1 where the plant lags by 225 degrees.
     sign = 1.0 if plant.B[0] > 0.0 else -1.0
     i = 0
@@ -116,14 +125,13 @@ def _search(design: Design, plant: Response, points: int) -> bool:
     pid = design.trial
     while points > 0 and design.round < 2 * RATIOS + REFINEMENTS:
         cost = design.ti * (DERIVATIVE_COST if design.ratio > 0.0 else 1.0)
-        cost *= (NOTCH_COST if design.ratio > NOTCH else 1.0) * (
-            LOOSE_COST if design.loose else 1.0
-        )
+        if design.loose:
+            cost *= LOOSE_COST
         needed = design.score * cost
         points -= 2
         if design.passes == 0:
             _set_shape(design, 1.0 if plant.B[0] > 0.0 else -1.0)
-            if abs(pid.kp) <= needed or design.ti > LONGEST:
+            if abs(pid.kp) <= needed or design.ti > LONGEST or design.ratio > design.most_ratio:
                 _next_round(design)  # a longer Ti would do no better
                 continue
         design.passes += 1

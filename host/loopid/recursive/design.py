@@ -20,7 +20,7 @@ _NEAR_EDGE = 0.5 / 1.3
 _PEAK = 1.1
 _NOISE_GAIN, _SLOW = 20, 0.002
 _DERIVATIVE_COST = 1.15
-_NOTCH, _NOTCH_COST = 0.5, 4.0  # a Td / Ti beyond the first must multiply ki by the second
+_NOTCH, _RESONANCE = 0.5, 1.2  # a Td / Ti beyond the first needs |P| to rise by the second
 
 
 def stability_margin(
@@ -45,6 +45,8 @@ def design_pid(a: Sequence[float], b: Sequence[float], delay: int, dt: float) ->
     plant = _plant(a, b, delay + _SPARE_DELAY) * np.sign(sum(b))
     noise_gain = _NOISE_GAIN / np.interp(_SLOW, _W, np.abs(plant))
 
+    resonant = (np.abs(plant) > _RESONANCE * np.minimum.accumulate(np.abs(plant))).any()
+
     def gains(shape: Sequence[float]) -> NDArray[np.float64]:
         ti, td = np.exp(shape[0]), np.exp(shape[1]) if len(shape) > 1 else 0.0
         return _largest_gain(plant, noise_gain, 1 / ti, td) * np.array([1, 1 / ti, td])
@@ -52,8 +54,8 @@ def design_pid(a: Sequence[float], b: Sequence[float], delay: int, dt: float) ->
     def merit(shape: Sequence[float]) -> float:
         if len(shape) == 1:
             return gains(shape)[1]
-        notch = shape[1] - shape[0] > np.log(_NOTCH)
-        return gains(shape)[1] / _DERIVATIVE_COST / (_NOTCH_COST if notch else 1)
+        allowed = resonant or shape[1] - shape[0] <= np.log(_NOTCH)
+        return gains(shape)[1] / _DERIVATIVE_COST if allowed else 0.0
 
     def best(starts: list[list[float]]) -> Sequence[float]:
         start = max(starts, key=merit)
