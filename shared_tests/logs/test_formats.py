@@ -102,3 +102,17 @@ def test_arrays_of_another_length_are_named_and_can_be_chosen(read):
 def test_refusals_name_the_format(read, content, message):
     with pytest.raises(LogError, match=message):
         read(content)
+
+
+def test_lvm_segments_follow_each_other_and_a_stray_line_costs_only_itself(read):
+    first = FORMATS["lvm, no times"]
+    second = first[first.index("***Start") :].replace("0.0E+0", "2.0E+1")
+    log = read(first.replace("\n\t10.0", "\nnoise\n\t10.0", 1) + second)
+    assert_array_equal(log.values, np.column_stack([np.arange(80) / 2, [*U, *U], [*Y, *Y]]))
+    assert log.skipped[0].example == "noise"
+
+
+def test_a_hotend_that_warms_steadily_is_no_clock(saved, signals_of):
+    reports = [f"ok T:{20 + 2 * k}.0 /200.0 B:21.0 /0.0 @:{127 - k} B@:0\n" for k in range(40)]
+    got = signals_of(saved("".join(reports)))
+    assert (got.outputs, got.timed) == (["T"], False)

@@ -191,3 +191,18 @@ def test_a_monitors_stamps_are_followed_where_the_rate_changes(saved, signals_of
     lines = [f"12:{t // 60:02}:{t % 60:02}.000 -> {t // 9 % 2},{2 * t}\n" for t in time]
     got = signals_of(saved("".join(lines)))
     assert_allclose(np.diff(got.y), 2 * got.dt)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "options"),
+    [
+        ("time_s,T,Q", [K / 10, K * 3, U], []),
+        ("when,T,Q", [stamps("2024-02-01", 100, "%H:%M:%S.%f"), K * 3, U], []),
+        ("T1,Q1,t", [K * 3, U, K / 10], []),
+        ("n,t,u,y", [K, K / 10, U, K * 3], ["--input", "u", "--output", "y"]),
+    ],
+)
+def test_a_steadily_rising_output_is_no_clock(signals, header, columns, options):
+    got = signals(header, columns, *options)
+    assert got.dt == pytest.approx(0.1)
+    assert_array_equal([got.u, got.y], [U, K * 3])

@@ -20,30 +20,31 @@ STEADY = 3
 STAIRS = 0.2
 
 
-def clocks(log: Log, columns: list[int], signals: list[int]) -> list[int]:
+def clocks(log: Log, columns: list[int], signals: list[int], needed: int) -> list[int]:
     """Those of these columns that are clocks or counters, the best first.
 
-    `signals` are named as something else, so that it takes more than their place to be one.
+    `signals` are named as something else, and `needed` of the columns must serve as signals.
     """
     counters = [i for i in columns if counts_rows(log, i)]
-    # A board prints its time first, or next after a count.
-    leading = [i for i in columns if i not in counters and log.names[i] != MONITOR_TIME][:1]
-    timers = [i for i in columns if i not in counters and is_called_clock(log, i)]
-    # Beside a count or a stamp, a rising column that is one of only two is more likely a signal.
-    spare = len(columns) - len(counters) - len(timers) > 2 or not counters + timers
-    if spare:
-        timers += [i for i in leading if i not in timers + signals and advances_steadily(log, i)]
-
-    def rank(i: int) -> tuple[bool, ...]:
-        """The board's own time beats a wall clock, which beats a monitor's, and a bare date."""
-        unit, wall = log.units[i], log.units[i] in (CLOCK, SHORT_CLOCK)
-        return unit == DATE, log.names[i] == MONITOR_TIME, not is_called_clock(log, i), wall
-
-    return sorted(timers, key=rank) + counters
+    stated = [i for i in columns if i not in counters and is_called_clock(log, i)]
+    own = [i for i in stated if log.units[i] not in (CLOCK, SHORT_CLOCK, DATE)]
+    walls = sorted(
+        set(stated) - set(own),
+        key=lambda i: (log.units[i] == DATE, log.names[i] == MONITOR_TIME, i),
+    )
+    rest = [i for i in columns if i not in counters + stated]
+    # A column with no such name is the time only for want of a better, and if it can be spared.
+    if not own and (len(rest) > needed or not counters + walls):
+        hinted = [i for i in rest if _words(log, i) & MAYBE_TIME]
+        # A board prints its time first, or next after a count.
+        leading = [i for i in rest[:1] if i <= len(counters + walls)]
+        own = [i for i in hinted + leading if i not in signals and advances_steadily(log, i)][:1]
+    # The board's own time beats a wall clock, which beats a monitor's, and a bare date.
+    return own + walls + counters
 
 
 def counts_rows(log: Log, column: int) -> bool:
-    words = set(words_of(log.names[column]))
+    words = _words(log, column)
     named = words & ROW_NUMBER or (column == 0 and log.names[0] == "column 1")
     if not named or words & TIME or log.units[column]:
         return False
@@ -60,13 +61,17 @@ def advances_steadily(log: Log, column: int) -> bool:
 
 
 def is_called_clock(log: Log, column: int) -> bool:
-    unit, words = log.units[column], set(words_of(log.names[column]))
+    unit = log.units[column]
     if unit in (CLOCK, SHORT_CLOCK, DATE):
         return bool(_steps(log, column).any())
-    if seconds_in(unit) or words & TIME:
+    if seconds_in(unit) or _words(log, column) & TIME:
         steps = _steps(log, column)
         return bool(steps.any() and np.mean(steps < 0) < SETBACKS)
-    return bool(words & MAYBE_TIME) and advances_steadily(log, column)
+    return False
+
+
+def _words(log: Log, column: int) -> set[str]:
+    return set(words_of(log.names[column]))
 
 
 def _steps(log: Log, column: int) -> Floats:

@@ -1,5 +1,6 @@
 """Which column of a log is the input, which the output and which the set-point."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,7 +54,7 @@ def assign(
     filled = np.isfinite(log.values).mean(axis=0)
     sparse = np.flatnonzero(filled <= SPARSE * filled.max()).tolist()
     free = [i for i in range(len(log.names)) if i not in [*sparse, *u, *y, target]]
-    timers = clocks(log, free, signals=_called(log, free, INPUT | MAYBE_INPUT | MEASURED))
+    timers = clocks(log, free, _signals(log, free), needed=(not u) + (not y))
     clock = _optional(log, time, timers[0] if timers else None)
     free = [i for i in free if i not in [clock, *timers] and log.units[i] not in (CLOCK, DATE)]
 
@@ -94,6 +95,14 @@ def _named(log: Log, wanted: list[str]) -> list[int]:
                 raise
             columns += [log.index(part.strip()) for part in text.split(",")]
     return columns
+
+
+def _signals(log: Log, columns: list[int]) -> list[int]:
+    """Those that their names, their units or the format show to be no clock."""
+    known = {loop.output for loop in log.loops}
+    warm = [i for i in columns if re.fullmatch(r"T\d|\u00b0.|C", log.units[i] or log.names[i])]
+    named = _called(log, columns, SETPOINT | INPUT | MAYBE_INPUT | MEASURED)
+    return [i for i in columns if i in warm + named or log.names[i] in known]
 
 
 def _too_few_columns(log: Log, clock: int | None, sparse: list[int]) -> str:

@@ -1,6 +1,7 @@
 """LabVIEW's .lvm: a header of tags, then segments of rows, each under tags of its own."""
 
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
@@ -15,64 +16,73 @@ SIGNATURE = "LabVIEW Measurement"
 X = "X_Value"
 _ROW_STARTS = (*"0123456789-+.,\t", "NaN", "Inf")
 
+Tags = dict[str, list[str]]
+Segments = dict[int, list[str]]
+"""X0 and Delta_X, by the segment's first row."""
+
 
 def read(source: Source, form: Form) -> Log | None:
     if not source.text.startswith(SIGNATURE):
         return None
     separator = "," if "\nSeparator,Comma" in source.text else "\t"
-    tags: dict[str, list[str]] = {}
-    numbers, segments = [], {}  # the rows' lines, and each segment's tags by its first row
-    in_rows = False
-    for number, line in enumerate(source.lines, 1):
-        if not line.strip(separator) or len(line) > MAX_LINE_LENGTH:
-            continue
-        if in_rows and line.startswith(_ROW_STARTS):
-            numbers.append(number)
-            continue
-        tag, *cells = delimited.split_line(line, separator)
-        if tag == X and tags.get(X, cells) != cells:
-            raise LogError(f"line {number} begins a segment with other channels: split the file")
-        tags[tag] = cells
-        if in_rows := tag == X:
-            segments[len(numbers)] = [_first(tags, name) for name in ("X0", "Delta_X")]
-    if not numbers:
-        raise LogError(NO_ROWS)
-
-    names = [X, *tags[X]]
-    names = names[: names.index("Comment")] if "Comment" in names else names
+    tags, segments, numbers = _outline(source.lines, separator)
+    names = [X, *takewhile("Comment".__ne__, tags[X])]
     text, lines = [source.lines[n - 1] for n in numbers], np.array(numbers)
+    every = np.ones(len(text), bool)
     split = partial(delimited.split, separator=separator, width=len(names))
-    table = Table(text, lines, np.zeros(len(text), bool), split)
-    # The first version of the format does not state its mark. No version groups thousands.
+    # The first version of the format does not state its mark.
     mark = _first(tags, "Decimal_Separator") or ("," if "," in _first(tags, "Delta_X") else ".")
-    read = convert(table.columns, np.ones(len(text), bool), lines, form.decimal or mark, None)
-    x = read[0].values
+    cells = Table(text, lines, ~every, split).columns
+    x, *channels = (c.values for c in convert(cells, every, lines, form.decimal or mark, None))
     if np.isnan(x).all():
         x = _implied_x(segments, len(text))
+
     columns, own_x, notes = {X: x}, x, []
-    for name, column in zip(names[1:], read[1:], strict=True):
-        known = np.isfinite(column.values)
+    for name, values in zip(names[1:], channels, strict=True):
         if name == X:
-            own_x = column.values
-        elif known.any():
+            own_x = values
+        elif (known := np.isfinite(values)).any():
             name = name if name and name not in columns else f"{name} {len(columns) + 1}"
-            columns[name] = column.values
-            if not np.array_equal(own_x, x, equal_nan=True):
-                columns[name] = np.interp(x, own_x[known], column.values[known], np.nan, np.nan)
+            if not np.array_equal(own_x[known], x[known], equal_nan=True):
+                values = np.interp(x, own_x[known], values[known], np.nan, np.nan)
                 notes.append(f"{excerpt(name)} has times of its own; it was interpolated")
-    labels = tags.get("Y_Unit_Label", [])
-    units = dict(zip(names[1:], labels, strict=False))
-    units[X] = _first(tags, "X_Unit_Label") or (
-        "s" if _first(tags, "X_Dimension") in ("", "Time") else ""
-    )
-    return log_of(columns, units, lines, notes=notes)
+            columns[name] = values
+    units = dict(zip(names[1:], tags.get("Y_Unit_Label", []), strict=False))
+    is_time = _first(tags, "X_Dimension") in ("", "Time")
+    units[X] = _first(tags, "X_Unit_Label") or ("s" if is_time else "")
+    skipped = source.skipped("not a row", [*range(1, numbers[0]), *numbers])
+    return log_of(columns, units, lines, notes=notes, skipped=skipped)
 
 
-def _first(tags: dict[str, list[str]], name: str) -> str:
+def _outline(lines: list[str], separator: str) -> tuple[Tags, Segments, list[int]]:
+    """The last value of each tag, the segments, and the numbers of the lines that are rows."""
+    tags: Tags = {}
+    segments: Segments = {}
+    rows, special = [], False
+    for number, line in enumerate(lines, 1):
+        if not line.strip(separator) or len(line) > MAX_LINE_LENGTH:
+            continue
+        if special or line.startswith("***Start_Special***"):
+            special = not line.startswith("***End_Special***")
+        elif segments and line.startswith(_ROW_STARTS):
+            rows.append(number)
+        else:
+            tag, *cells = delimited.split_line(line, separator)
+            if tag == X:
+                if tags.get(X, cells) != cells:
+                    raise LogError(f"line {number} begins a segment with other channels: split it")
+                segments[len(rows)] = [_first(tags, "X0"), _first(tags, "Delta_X")]
+            tags[tag] = cells
+    if not rows:
+        raise LogError(NO_ROWS)
+    return tags, segments, rows
+
+
+def _first(tags: Tags, name: str) -> str:
     return next(iter(tags.get(name, [])), "")
 
 
-def _implied_x(segments: dict[int, list[str]], rows: int) -> np.ndarray:
+def _implied_x(segments: Segments, rows: int) -> np.ndarray:
     """With `X_Columns No`, each segment counts from its X0 in steps of its Delta_X."""
     x = np.full(rows, np.nan)
     for (start, tags), end in zip(segments.items(), [*list(segments)[1:], rows], strict=True):
