@@ -12,7 +12,7 @@ import pytest
 
 from loopid_tools.build import DEVICE, ON_BOARD
 from loopid_tools.compiler.lowering import lowered
-from loopid_tools.compiler.native_module import compile_family, compile_words
+from loopid_tools.compiler.native_module import compile_family
 from loopid_tools.compiler.source import Package, SubsetError
 from loopid_tools.compiler.targets import TARGETS
 from support.emulator import Machine
@@ -127,7 +127,6 @@ def test_a_build_prints_what_the_source_does(packed, tmp_path):
         shutil.copy(ON_BOARD / "records.py", source.folder / "_records.py")
         x64 = TARGETS["x64"]
         (source.folder / "native_parts.mpy").write_bytes(compile_family(family(source), x64))
-        (source.folder / "native_words.mpy").write_bytes(compile_words(x64))
     assert run(program, [tmp_path]) == expected
     assert "gain" not in (source.folder / "user.py").read_text()
 

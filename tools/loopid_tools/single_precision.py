@@ -41,7 +41,7 @@ def single_precision() -> Iterator[None]:
 
 @cache
 def _rounding_constructors() -> dict[type, Callable[..., None]]:
-    records = records_of(Package(Path(uloopid.__file__).parent).modules()).values()
+    records = records_of(Package(Path(uloopid.__file__).parent).modules())
     kinds = [getattr(import_module(each.source.module.name), each.value) for each in records]
     return {kind: _constructor(kind, record) for kind, record in zip(kinds, records, strict=True)}
 

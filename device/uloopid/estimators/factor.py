@@ -98,7 +98,7 @@ def add_row(factor: Factor, x: "Vector", first: int, w: float) -> float:
 
 def back_substitute(factor: Factor, m: int, x: "Vector") -> None:
     """Replace x by the solution v of U v = x, on the first m columns."""
-    for i in range(m - 2, -1, -1):
+    for i in range(m - 1, -1, -1):
         row = factor.U[i]
         v = x[i]
         for j in range(m - 1, i, -1):

@@ -61,9 +61,12 @@ def take_row(fit: Fit, x: "Samples", y: "Signal", weight: "Sample") -> bool:
         return False
     # Comparing is much cheaper than multiplying, on lists and without an FPU.
     safe = SAFE if w <= 1.0 else 0.0
+    is_bad = False
     for i in range(width):
         if not (abs(row[i]) < safe or w * row[i] * row[i] < HUGE):
-            return finish(fit, False)
+            is_bad = True
+    if is_bad:
+        return finish(fit, False)
     fit.busy = True
     return True
 

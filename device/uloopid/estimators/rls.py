@@ -63,11 +63,12 @@ def forget(memory: Memory, x: "Vector", w: float) -> None:
     That floor stands in for P0, and keeps the gain finite when the rows stop exciting a direction.
     """
     lam = age(memory, 1.0 if w > 0.0 else 0.0)
-    d, floor, scale = memory.factor.d, memory.factor.floor, RESOLUTION * w
+    d, floor = memory.factor.d, memory.factor.floor
+    fading, scale = memory.forgetting, RESOLUTION * w
     for i in range(memory.factor.n):
         # A column that is exactly zero keeps its floor, or rounding errors would pass for data.
         if x[i]:
-            floor[i] = memory.forgetting * floor[i] + scale * x[i] * x[i]
+            floor[i] = fading * floor[i] + scale * x[i] * x[i]
         d[i] = max(floor[i], lam * d[i])
 
 

@@ -1,25 +1,18 @@
 """A packed copy of a record that runs from source, laid out by the board's own code."""
 
-import sys
 from array import array
-from functools import cache
-from importlib import import_module
-from types import SimpleNamespace
-from unittest.mock import patch
 
 from loopid_tools.compiler.layout import NUMBERS, ROOT, ROWS, TABLES, Kind, Record
+from loopid_tools.on_board import records as board
 
 
-@cache
-def board_records():
-    words = SimpleNamespace(as_integers=lambda view: view.cast("B").cast("i"))
-    with patch.dict(sys.modules, {"uloopid.native_words": words}):
-        return import_module("loopid_tools.on_board.records")
+def _as_integers(view):
+    return view.cast("B").cast("i")
 
 
 class Mirror:
     def __init__(self, instance, record):
-        board, fields = board_records(), list(_fields(instance, record, ROOT))
+        fields = list(_fields(instance, record, ROOT))
         draft = board._draft(len(record.letters))
         for owner, name, kind, at in fields:
             value = getattr(owner, name)
@@ -27,7 +20,7 @@ class Mirror:
                 draft[0][at + 1], draft[0][at + ROWS] = len(value[0]) if value else 0, len(value)
             elif kind not in NUMBERS:
                 draft[0][at + 1] = len(value)
-        self.packed = floats, ints, *_ = board._pack(draft, record.letters, 0)
+        self.packed = floats, ints, *_ = board._pack(draft, record.letters, 0, _as_integers)
         self._numbers, self._vectors = [], []
         for owner, name, kind, at in fields:
             if kind in NUMBERS:
@@ -35,7 +28,8 @@ class Mirror:
                     (owner, name, kind, floats if kind is Kind.FLOAT else ints, at)
                 )
                 continue
-            value, view = getattr(owner, name), board._view(self.packed, at, record.letters[at - 1])
+            value, make = getattr(owner, name), board._table if kind in TABLES else board._vector
+            view = make(self.packed, at, kind in (Kind.INTEGERS, Kind.TRIANGLE))
             for i, row in enumerate(value if kind in TABLES else [value]):
                 first = i + 1 if kind is Kind.TRIANGLE else 0
                 self._vectors.append((row, first, (view[i] if kind in TABLES else view)[first:]))

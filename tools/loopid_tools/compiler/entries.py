@@ -129,13 +129,15 @@ class Entries:
             call = Firmware.CALL_FUNCTION_N_KW
             build.ret(build.firmware(context, call, build.load(to), counts, arguments))
 
-        has_default = build.equal(build.field(plan, abi.TUPLE_LENGTH), 3 + state + 1)
-        defaulted = build.and_(has_default, build.equal(n_args, given - 1))
-        plain = build.and_(build.equal(n_kw, 0), build.or_(defaulted, build.equal(n_args, given)))
-        with build.if_then(build.not_(plain)):
-            hand_over(method, build.or_(n_args, build.shl(n_kw, self.word(8))), args)
+        counts = build.or_(n_args, build.shl(n_kw, self.word(8)))
         *leading, last = (build.address(args, index) for index in range(given))
-        for index, source in enumerate([*bound, *leading, build.select(defaulted, default, last)]):
+        is_whole = build.equal(counts, given)
+        with build.if_then(build.not_(is_whole)):
+            # With the default, the plan is longer by the one argument that the call lacks.
+            found = build.add(counts, build.field(plan, abi.TUPLE_LENGTH))
+            with build.if_then(build.not_(build.equal(found, 3 + total))):
+                hand_over(method, counts, args)
+        for index, source in enumerate([*bound, *leading, build.select(is_whole, last, default)]):
             build.store(build.load(source), build.address(joined, index))
         words = [build.load(kernel), total, 0, joined]
         result = build.call(entry, [build.as_word(word) for word in words])

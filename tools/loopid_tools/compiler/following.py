@@ -31,22 +31,27 @@ Known = Held | Class | None  # a Class stands for an instance of an ordinary cla
 Binding = tuple[Scope, ast.expr | None, ast.expr | None]  # with its annotation and its value
 
 
-def records_of(modules: Iterable[Module]) -> dict[Class, Record]:
-    """The classes that entries take, and those nested in them."""
-    entries = [entry for module in modules for entry in module.exports().values()]
-    waiting = [kind for entry in entries for kind in signature(entry).parameters.values()]
+def records_of(modules: Iterable[Module]) -> dict[Record, Module]:
+    """The classes that entries take, and those nested in them, each with its nearest family."""
+    waiting = [
+        (kind, module)
+        for module in modules
+        for entry in module.exports().values()
+        for kind in signature(entry).parameters.values()
+    ]
     found = {}
-    for kind in waiting:
-        if isinstance(kind, Record) and kind.source not in found:
-            found[kind.source] = kind
-            waiting += [field.kind for field in kind.fields.values()]
+    for kind, module in waiting:
+        if isinstance(kind, Record) and kind not in found:
+            found[kind] = module
+            waiting += [(field.kind, module) for field in kind.fields.values()]
     return found
 
 
 class Follower:
     def __init__(self, package: Package) -> None:
         modules = package.modules()
-        self.records = records_of(modules)
+        self.families = records_of(modules)
+        self.records = {record.source: record for record in self.families}
         self._classes = [
             Class(module, node)
             for module in modules

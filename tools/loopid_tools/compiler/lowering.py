@@ -121,7 +121,7 @@ class Lowering(ast.NodeTransformer):
         walker = _function(ast.parse(WALKERS.read_text(encoding="utf-8")), self.WALKER)
         tree.body.append(self.visit_FunctionDef(walker))
         if isinstance(self, Packed):
-            self._helper("view")
+            self.imports.add(f"from {HELPERS} import _table, _vector")
         call = f"{self.WALKER}(record, {names!r}, prefix, found)"
         test = _statement("if isinstance(record, (list, tuple)): return {}", ast.parse(call))
         _function(tree, "_fields").body.insert(0, test)
@@ -256,8 +256,10 @@ class Packed(Lowering):
             if field.default
         ]
         draft = f"{record.value}({self._helper('draft')}({len(record.letters)}), *args, **key)"
-        packed = f"{self._helper('pack')}({draft}, {record.letters!r}, {self.number(record)})"
-        return [function, _statement(f"def {record.value}Packed(*args, **key): return {packed}")]
+        packed = f"{self._helper('pack')}({draft}, {record.letters!r}, {self.number(record)}, as_integers)"
+        helper = f"from {native_name(self.follower.families[record])} import as_integers"
+        maker = f"def {record.value}Packed(*args, **key): {helper}; return {packed}"
+        return [function, _statement(maker)]
 
     def construct(self, record: Record, call: ast.Call) -> ast.expr:
         call.func = ast.Name(f"{ast.unparse(call.func)}Packed")
@@ -303,8 +305,9 @@ class Packed(Lowering):
             return _expression(f"({parts})", record)
         offset += layout.ROOT
         if field.kind not in NUMBERS:
-            letter = layout.LETTERS[field.kind][0]
-            return _expression(f"{self._helper('view')}({{}}, {offset}, {letter!r})", record)
+            view = self._helper("table" if field.kind in TABLES else "vector")
+            variant = ", True" * (field.kind in (Kind.INTEGERS, Kind.TRIANGLE))
+            return _expression(f"{view}({{}}, {offset}{variant})", record)
         word = f"{{0}}[{FLOATS if field.kind is Kind.FLOAT else INTS}][{base} + {offset}]"
         is_flag = field.kind is Kind.BOOL and isinstance(node.ctx, ast.Load)
         return _expression(f"{word} != 0" if is_flag else word, record)

@@ -18,8 +18,9 @@ def compile_family(family: Module, target: Target) -> bytes:
     program = Program(target)
     exports = family.exports()
     entries = {name: program.export(function) for name, function in exports.items()}
+    entries["as_integers"] = program.entries.as_integers()
     shortcuts = {}
-    if METHOD in exports:
+    if METHOD in exports and signature(exports[METHOD]).needs_frame:
         shortcut = program.entries.shortcut(entries[METHOD], signature(exports[METHOD]))
         shortcuts[f"{METHOD}_shortcut"] = shortcut
     return _module(program, entries, shortcuts)

@@ -54,13 +54,22 @@ class UserObjects:
         """(frame, sample) -> the bits of its float32."""
         build = self._helper("unbox", I32, self._frame, self.word)
         frame, sample = build.function.args
-        bits = build.alloca(I32)
         context = build.field(frame, Frame.CONTEXT)
         with build.if_float(context, sample), build.if_floats_are_singles(context):
             build.ret(build.trunc(build.field(sample, abi.FLOAT_VALUE), I32))
         if none_is_nan:
             with build.if_then(build.equal(sample, build.none(context))):
                 build.ret(I32(NAN_BITS))
+        build.ret(build.call(self._convert, [frame, sample]))
+        return build.function
+
+    @cached_property
+    def _convert(self) -> ir.Function:
+        """As `unbox`, by the firmware."""
+        build = self._helper("convert", I32, self._frame, self.word)
+        frame, sample = build.function.args
+        bits = build.alloca(I32)
+        context = build.field(frame, Frame.CONTEXT)
         build.firmware(context, Firmware.BINARY_SET_VAL_ARRAY, FLOAT_TYPECODE, bits, 0, sample)
         with (
             build.if_then(build.is_pointer(sample)),

@@ -4,7 +4,7 @@
 letter of compiler/layout.py, or the number of a class.
 """
 
-from loopid_tools.on_board.records import _view
+from loopid_tools.on_board.records import _table, _vector
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,11 +41,11 @@ def _packed_fields(record: "Any", names: "Any", prefix: str, found: "list[Any]")
         if kind in "bif":
             rows, size = [(memoryview(floats) if kind == "f" else ints)[at + 1 : at + 2]], 1
         elif kind in "VI":
-            rows, size = [_view(root, at, kind)], 2
+            rows, size = [_vector(root, at, kind == "I")], 2
         elif kind == "M":
-            rows, size = _view(root, at, kind), 3
+            rows, size = _table(root, at), 3
         else:
-            rows, size = [row[i + 1 :] for i, row in enumerate(_view(root, at, kind))], 3
+            rows, size = [row[i + 1 :] for i, row in enumerate(_table(root, at, True))], 3
         found.append((name, rows, None))
         at += size
     return at

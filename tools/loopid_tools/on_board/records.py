@@ -5,8 +5,6 @@ While its `__init__` runs, a record is a *draft*: its fields' words alone, in a 
 
 from array import array
 
-from uloopid.native_words import as_integers
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -17,7 +15,8 @@ def _draft(size: int) -> "Any":
     return words, words, 0
 
 
-def _pack(draft: "Any", letters: str, number: int) -> "Any":
+def _pack(draft: "Any", letters: str, number: int, as_integers: "Any") -> "Any":
+    """`as_integers` is native code, which any family has."""
     words = draft[0]
     # The widest comes last, so that the reach fits after every start without padding.
     blocks = sorted((words[at + 1], at, c) for at, c in enumerate(letters, 1) if c in "VIMT")
@@ -35,7 +34,7 @@ def _pack(draft: "Any", letters: str, number: int) -> "Any":
             words[at + 1] = 2 * width - 3
         else:
             end += width * words[at + 2] if letter == "M" else width
-    # An array copies a bytearray's memory, but sizes itself from a range with no second copy.
+    # An array sizes itself from a range with no second copy in memory.
     floats = array("f", range(max(end, start + words[0])))
     ints = as_integers(memoryview(floats))
     for at in range(len(ints)):
@@ -44,7 +43,7 @@ def _pack(draft: "Any", letters: str, number: int) -> "Any":
         (floats if letter == "f" else ints)[at] = words[at]
     record = floats, ints, 0, number
     for values, at, letter in filled:
-        target = _view(record, at, letter)
+        target = (_vector if letter in "VI" else _table)(record, at, letter in "IT")
         for i, value in enumerate(values):
             if letter in "VI":
                 target[i] = value
@@ -54,19 +53,23 @@ def _pack(draft: "Any", letters: str, number: int) -> "Any":
     return record
 
 
-def _view(record: "Any", at: int, letter: str) -> "Any":
-    """A vector or a table, to read and write in place."""
+def _vector(record: "Any", at: int, of_ints: bool = False) -> "Any":
+    """To read and write in place."""
     floats, ints = record[0], record[1]
     at += record[2]
     if floats is ints:
-        if not ints[at]:
-            row = [0] * ints[at + 1]
-            ints[at] = row if letter in "VI" else [row[:] for _ in range(ints[at + 2])]
+        ints[at] = ints[at] or [0] * ints[at + 1]
         return ints[at]
-    words = ints if letter == "I" else memoryview(floats)
-    if letter in "VI":
-        return words[ints[at] : ints[at] + ints[at + 1]]
-    return _Rows(words, ints[at], ints[at + 1], ints[at + 2], letter)
+    return (ints if of_ints else memoryview(floats))[ints[at] : ints[at] + ints[at + 1]]
+
+
+def _table(record: "Any", at: int, is_triangle: bool = False) -> "Any":
+    floats, ints = record[0], record[1]
+    at += record[2]
+    if floats is ints:
+        ints[at] = ints[at] or [[0] * ints[at + 1] for _ in range(ints[at + 2])]
+        return ints[at]
+    return _Rows(memoryview(floats), ints[at], ints[at + 1], ints[at + 2], is_triangle)
 
 
 class _Rows:
@@ -77,12 +80,12 @@ class _Rows:
         return self.value[3]
 
     def __getitem__(self, i: int) -> "Any":
-        words, start, stride, rows, letter = self.value
+        words, start, stride, rows, is_triangle = self.value
         i = range(rows)[i]
-        if letter == "M":
-            return words[start + i * stride : start + (i + 1) * stride]
-        start += i * (stride - i) >> 1
-        return words[start : start + (stride + 3 >> 1)]
+        if is_triangle:
+            start += i * (stride - i) >> 1
+            return words[start : start + (stride + 3 >> 1)]
+        return words[start + i * stride : start + (i + 1) * stride]
 
 
 def _shortcut(
