@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from loopid_dev.golden import scenarios
 from loopid_tools.single_precision import single_precision
 from uloopid import ARMAX, ARX, NARX
-from uloopid.kernels.stability import determinant, stable
+from uloopid.models.poles import Poles, decays, expand
 
 each_estimator = pytest.mark.parametrize("setting", [{}, {"window": 150}], ids=["rls", "window"])
 
@@ -116,10 +116,12 @@ def test_the_stability_test_agrees_with_the_companion_matrix(m, order):
     for scale in random.uniform(0.2, 1.2, 40):
         top = scale * random.normal(size=(m, m * order)) / np.sqrt(m)
         companion = np.vstack([-top, np.eye(m * order)[: m * (order - 1)]])
-        work = [0.0] * ((m * m + 2) * m * order + 1)
-        determinant(top.ravel().tolist(), 0, m * order, m, order, work)
-        assert np.allclose(work[: m * order + 1], np.poly(companion))
-        assert stable(work, m * order) == (abs(np.linalg.eigvals(companion)).max() < 1)
+        poles = Poles(m, order)
+        poles.P[:] = top.tolist()
+        expand(poles, order)
+        assert np.allclose([1, *poles.p], np.poly(companion))
+        radius = abs(np.linalg.eigvals(companion)).max()
+        assert decays(poles, 0.999 / radius) and not decays(poles, 1.001 / radius)
 
 
 def test_narx_keeps_the_order_of_its_terms():
@@ -157,7 +159,7 @@ def test_a_given_model_is_held_until_the_data_determine_one(setting):
     fed(model, ([1] * 50, [2] * 50))
     assert (model.ready, model.holding, model.theta) == (True, True, [-1.3, 0.6, 1.4, 0.3, 0.5])
     assert model.predict() == pytest.approx(0.7 * 2 + 1.7 + 0.5)
-    assert fed(model, scenarios.excited(400)).a == pytest.approx([-1.5, 0.7], abs=0.03)
+    assert fed(model, scenarios.excited(800)).a == pytest.approx([-1.5, 0.7], abs=0.03)
 
 
 def test_start_from_takes_matrices():

@@ -101,7 +101,7 @@ def test_an_unstable_noise_polynomial_is_never_shown():
 
 @pytest.mark.parametrize("memory", [{"forgetting": 0.99}, {"window": 90}])
 def test_narx_with_noise_terms(memory):
-    (u, y), e = scenarios.nonlinear(250, c=0.5), np.zeros(250)
+    (u, y), e = scenarios.nonlinear(250, c=0.5, noise=0.02), np.zeros(250)
     run = recursive_narx(u, y, [*TERMS, "e[t-1]", "e[t-1]*u[t-1]"], **memory)
 
     def row(t):

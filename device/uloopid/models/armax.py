@@ -1,16 +1,10 @@
 """The linear model for coloured noise."""
 
-from uloopid import _backend
-from uloopid._learner import plug_heap
-from uloopid.kernels.layout import OUTPUTS
-from uloopid.kernels.model_layout import INPUTS
 from uloopid.models.arx import ARX
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from uloopid.kernels.types import Signal
 
 
 class ARMAX(ARX):
@@ -39,21 +33,8 @@ class ARMAX(ARX):
         decimate: int = 1,
         prefilter: "float | None" = None,
     ) -> None:
-        from uloopid._wiring import wire_linear
-
         options = (forgetting, window, memory, decimate, prefilter)
-        wire_linear(self, (na, nb, nc, inputs, outputs), delay, offset, options)
-        m = self._k[OUTPUTS]
-        self._keep_stable = _backend.kernels("stability").keep_stable
-        self._work = _backend.floats((m * m + 2) * m * self.nc + 1)
-        self._first = m * self.na + self._k[INPUTS] * self.nb
-        self._kept = len(self._f) - m * m * self.nc
-
-    def update(self, u: "Signal", y: "Signal") -> bool:
-        if not self._update(self._f, self._k, self._ef, self._ek, u, y):
-            return self._refuse(u, y)
-        self._keep_stable(self._f, self._k, self._first, self.nc, self._work, self._kept)
-        return plug_heap()
+        self._lay_out((na, nb, nc), delay, offset, (inputs, outputs), options)
 
     @property
     def c(self) -> "Any":

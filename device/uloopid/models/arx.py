@@ -1,13 +1,15 @@
-"""The linear model that most loops need."""
+"""The linear difference equation, for those who know its orders."""
 
-from uloopid._model import Model
+from uloopid.estimators.factor import INFINITY
+from uloopid.estimators.settings import whole
+from uloopid.models.equation_model import EquationModel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-class ARX(Model):
+class ARX(EquationModel):
     """y[t] + a1 y[t-1] + ... = b1 u[t-delay] + ... + offset + e[t], learned tick by tick.
 
         model = ARX(2, 2)
@@ -21,10 +23,12 @@ class ARX(Model):
     a low-pass filter with a time constant of `prefilter` ticks (by default, `decimate`).
     """
 
-    na: int
-    nb: int
-    nc: int
-    delay: "Any"
+    _orders: "tuple[int, int, int]"
+    _delay: "Any"
+    na = property(lambda self: self._orders[0])
+    nb = property(lambda self: self._orders[1])
+    nc = property(lambda self: self._orders[2])
+    delay = property(lambda self: self._delay)
 
     def __init__(
         self,
@@ -40,10 +44,8 @@ class ARX(Model):
         decimate: int = 1,
         prefilter: "float | None" = None,
     ) -> None:
-        from uloopid._wiring import wire_linear
-
         options = (forgetting, window, memory, decimate, prefilter)
-        wire_linear(self, (na, nb, 0, inputs, outputs), delay, offset, options)
+        self._lay_out((na, nb, 0), delay, offset, (inputs, outputs), options)
 
     @property
     def a(self) -> "Any":
@@ -58,29 +60,74 @@ class ARX(Model):
     @property
     def offset(self) -> "Any":
         """The constant term; with several outputs, a list."""
-        return self._polynomial(3)
+        fitted = self._fit.n > len(self._state.terms.term)  # the one term with no factor
+        return self._by_output([row[-1] if fitted else 0.0 for row in self._rows()])
 
     @property
     def gain(self) -> "Any":
         """How far y settles for each unit of u; infinite for an integrator."""
-        from uloopid._response import gain
+        if self._fit.outputs * self._state.sampler.inputs > 1:
+            from uloopid.models.properties import gain_matrix
 
-        return gain(self)
+            return gain_matrix(self.a, self.b)
+        a, b = 1 + sum(self.a), sum(self.b)
+        return b / a if a else INFINITY if b > 0 else -INFINITY if b else 0.0
 
     @property
     def time_constant(self) -> float:
         """That of the slowest pole, in ticks; infinite where the response never dies away."""
-        from uloopid._response import time_constant
+        from uloopid.models.properties import slowest_decay
 
-        return time_constant(self)
+        return self.decimate * slowest_decay(self._rows(), self.na)
 
     def start_from(self, a: "Any", b: "Any", offset: "Any" = 0.0, c: "Any" = None) -> None:
-        """Reset, and hold this model until the data determine one."""
-        from uloopid._adoption import start_from
+        """Reset, and hold this model until the data give one that passes."""
+        r, m = self._state.sampler.inputs, self._fit.outputs
+        rows: "list[list[float]]" = [[] for _ in range(m)]
+        for name, given, order, width in zip("abc", (a, b, c), self._orders, (m, r, m)):
+            if given is None:
+                given = [[[0.0] * width] * m] * order
+            elif r * m == 1:
+                given = [[[value]] for value in given]
+            if [[len(row) for row in matrix] for matrix in given] != [[width] * m] * order:
+                shape = "values" if r * m == 1 else "matrices of %d by %d" % (m, width)
+                raise ValueError("%s must hold %d %s" % (name, order, shape))
+            for matrix in given:
+                for output in range(m):
+                    rows[output].extend(matrix[output])
+        offsets = offset if isinstance(offset, (list, tuple)) else [offset] * m
+        if len(offsets) != m:
+            raise ValueError("offset must hold %d values" % m)
+        if len(rows[0]) < self._fit.n:
+            rows = [row + [value] for row, value in zip(rows, offsets)]
+        elif any(offsets):
+            raise ValueError("offset must be 0 in a model made with offset=False")
+        self._hold(rows)
 
-        start_from(self, a, b, c, offset)
+    def _lay_out(
+        self, orders: "Any", delay: "Any", offset: bool, sizes: "Any", options: "Any"
+    ) -> None:
+        na, nb = whole("na", orders[0], 0, 64), whole("nb", orders[1], 1, 128)
+        nc = whole("nc", orders[2], 0, 64)
+        r, m = whole("inputs", sizes[0], 1, 16), whole("outputs", sizes[1], 1, 16)
+        listed = isinstance(delay, (list, tuple))
+        delays = [whole("delay", d, 0, 10000) for d in (delay if listed else [delay] * r)]
+        if len(delays) != r:
+            raise ValueError("delay must be one number, or one for each input")
+        self._orders, self._delay = (na, nb, nc), delays if listed else delays[0]
+        products = [[(r + j, 1 + k)] for k in range(na) for j in range(m)]
+        products += [[(j, delays[j] + k)] for k in range(nb) for j in range(r)]
+        products += [[(r + m + j, 1 + k)] for k in range(nc) for j in range(m)]
+        super().__init__(products + [[]] * bool(offset), r, m, self._orders, options)
+
+    def _rows(self) -> "Any":
+        return self.theta if self._fit.outputs > 1 else [self.theta]
 
     def _polynomial(self, which: int) -> "Any":
-        from uloopid._polynomials import polynomials
-
-        return polynomials(self)[which]
+        r, m, rows = self._state.sampler.inputs, self._fit.outputs, self._rows()
+        width = r if which == 1 else m
+        at = sum(self._orders[i] * (m, r)[i] for i in range(which))
+        end = at + self._orders[which] * width
+        if r * m == 1:
+            return rows[0][at:end]
+        return [[row[k : k + width] for row in rows] for k in range(at, end, width)]

@@ -1,19 +1,16 @@
 """Polynomial models from a list of terms."""
 
-from uloopid._model import Model
-from uloopid._whole import whole
-from uloopid.kernels.model_layout import LOAD, MULTIPLY, ONE
+from uloopid.estimators.settings import whole
+from uloopid.models.equation_model import EquationModel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from uloopid._wiring import Column
-
 MOST_FACTORS = 8
 
 
-class NARX(Model):
+class NARX(EquationModel):
     """y[t] = the sum of theta times each term, such as the host's `narmax` chooses.
 
         model = NARX(["1", "y[t-1]", "u[t-1]", "u[t-1]^2", "u[t-2]*y[t-1]"])
@@ -33,9 +30,7 @@ class NARX(Model):
         decimate: int = 1,
         prefilter: "float | None" = None,
     ) -> None:
-        from uloopid._wiring import ZERO, wire
-
-        self.terms = list(terms)
+        self._terms = list(terms)
         products = [_factors(term) for term in self.terms]
         needed = max([0] + [signal for product in products for signal, _ in product])
         if not needed:
@@ -44,20 +39,20 @@ class NARX(Model):
         for i in range(len(products)):
             if products[i] in products[:i]:
                 raise ValueError("terms has %r twice" % self.terms[i])
+        products = [[(s - 1 if s > 0 else r - s, lag) for s, lag in each] for each in products]
+        super().__init__(
+            products, r, 1, (0, 0, 0), (forgetting, window, memory, decimate, prefilter)
+        )
 
-        # The estimator wants the constant first, and the terms of each input last.
-        ranks = [max([0] + [s for s, _ in product]) if product else -1 for product in products]
-        order = sorted(range(len(ranks)), key=lambda i: (ranks[i], i))
-        columns = [_column(products[i], r) for i in order] + [[(LOAD, r, 0)]]
-        pairs = [(order.index(i), ZERO) for i in range(len(order))]
-        groups = [sum(rank <= j for rank in ranks) for j in range(r + 1)]
-        wire(self, columns, pairs, groups, 1, (forgetting, window, memory, decimate, prefilter))
+    @property
+    def terms(self) -> "list[str]":
+        return self._terms[:]
 
     def start_from(self, theta: "Any") -> None:
-        """Reset, and hold these parameters until the data determine a model."""
-        from uloopid._adoption import adopt
-
-        adopt(self, theta)
+        """Reset, and hold these parameters until the data give a model that passes."""
+        if len(theta) != self._fit.n:
+            raise ValueError("theta must hold %d values" % self._fit.n)
+        self._hold([theta])
 
 
 def _factors(term: "Any") -> "list[tuple[int, int]]":
@@ -83,11 +78,3 @@ def _number(text: str, prefix: str, low: int, high: int) -> int:
     if text[:1] != prefix:
         raise ValueError
     return whole(prefix, int(text[1:]), low, high)
-
-
-def _column(factors: "list[tuple[int, int]]", inputs: int) -> "Column":
-    steps: "Column" = []
-    for signal, lag in factors:
-        channel = signal - 1 if signal > 0 else inputs - signal
-        steps.append((MULTIPLY if steps else LOAD, channel, lag))
-    return steps or [(ONE, 0, 0)]

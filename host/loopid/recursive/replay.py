@@ -12,8 +12,9 @@ from loopid.arguments import Array, positive_number, same_rows, table, whole_num
 from loopid.models.signals import Record
 from loopid.models.terms import Term
 from loopid.recursive.evidence import estimate
-from loopid.recursive.publication import publish
-from loopid.recursive.regressors import Regressors
+from loopid.recursive.free_run import movement, predicts_well
+from loopid.recursive.publication import add_up, publish
+from loopid.recursive.regressors import Derivatives, Regressors
 from loopid.recursive.residuals import feed_back_residuals
 from loopid.recursive.sampling import Mask, sample
 
@@ -36,7 +37,7 @@ class History:
     determined: Mask
     """(ticks,): the rows single out one estimate, though perhaps a poor one."""
     ready: Mask
-    """(ticks,): the data have determined a model. Until then the parameters are provisional."""
+    """(ticks,): a model has predicted y from u alone. Until then the parameters are provisional."""
     holding: Mask
     """(ticks,): the parameters are the last well-determined ones."""
 
@@ -79,10 +80,18 @@ def replay(record: Record, terms: Sequence[Term], settings: Settings, linear: bo
         return history
 
     u, y = np.hsplit(samples.signals, [r])
-    X, y = regressors.columns(Record(u, y), times), y[times]
-    feed_back_residuals(X, y, regressors.terms, times, forgetting, window)
-    fit = estimate(X, y, forgetting, window)
-    model = publish(X, y, fit, regressors.inputs, regressors.unstable_noise(fit.theta), forgetting)
+    X = regressors.columns(Record(u, y), times)
+    e = feed_back_residuals(X, y[times], regressors.terms, times, forgetting, window)
+    derivatives = Derivatives(regressors, {"u": u, "y": y, "e": e}, times)
+    first_u = record.u[history.accepted.argmax()]
+    moved = movement(samples.opening[times], u[times], first_u, regressors.delayed(r), forgetting)
+    with np.errstate(over="ignore", invalid="ignore"):  # what is undetermined has no variance
+        fit = estimate(X, y[times], derivatives.by_level(), forgetting, window)
+        sums = add_up(X, y[times], fit, regressors.inputs, forgetting)
+        linearised = derivatives.linearised(fit.theta, fit.error)
+        proven = predicts_well(linearised, fit, sums, moved, forgetting)
+    keep = regressors.unstable_noise(fit.theta)
+    model = publish(X, y[times], fit, sums, proven, keep, forgetting)
 
     learned = samples.tick[times]
     repeats = np.diff(learned, append=ticks)

@@ -28,8 +28,11 @@ def feed_back_residuals(
     times: Indices,
     forgetting: float,
     window: int | None,
-) -> None:
-    """Multiply each column of X by its term's factors of e. Row k is the sample `times[k]`."""
+) -> Array:
+    """Multiply each column of X by its term's factors of e, and return e for each sample.
+
+    Row k is the sample `times[k]`.
+    """
     (count, n), m = X.shape, y.shape[1]
     factors = [
         (column, s.channel - m * s.lag)
@@ -38,7 +41,7 @@ def feed_back_residuals(
         if s.signal == "e"
     ]
     if not factors:
-        return
+        return np.empty((0, m))
     e = [0.0] * (m * (times[-1] + 1))
     rows = np.column_stack([X, y, np.zeros(count)])
     pattern = np.vstack([np.ones(n + m + 1), RIDGE * np.eye(n, n + m + 1)])
@@ -55,6 +58,7 @@ def feed_back_residuals(
         R[:, -1] = new[0, -1] = 0.0
         earlier.advance(new, R)
     X[:] = rows[:, :n]
+    return np.reshape(e, (-1, m))
 
 
 def _stack(triangle: Array, rows: Array) -> Array:

@@ -21,6 +21,8 @@ class Samples(NamedTuple):
     """One row for each block of ticks. `signals` has the columns of the ticks."""
 
     signals: Array
+    opening: Array
+    """The signals on the block's first tick."""
     tick: Indices
     """The block's last tick."""
     usable: Mask
@@ -37,7 +39,7 @@ def sample(
     accepted = np.all(good, axis=1)
     skipped = lags + math.ceil(SETTLING * prefilter / decimate)
 
-    parts = [Samples(ticks[:0], index[:0], accepted[:0])]
+    parts = [Samples(ticks[:0], ticks[:0], index[:0], accepted[:0])]
     for start, stop in _stretches(accepted, int(BRIDGED * prefilter)):
         count = (stop - start) // decimate
         if count <= skipped:
@@ -46,7 +48,8 @@ def sample(
         blocks = filtered.reshape(count, decimate, -1)
         signals = np.hstack([blocks[:, :, :inputs].mean(axis=1), blocks[:, 0, inputs:]])
         tick = index[start + decimate - 1 : stop : decimate]
-        parts.append(Samples(signals, tick, accepted[tick] & (index[:count] >= skipped)))
+        usable = accepted[tick] & (index[:count] >= skipped)
+        parts.append(Samples(signals, blocks[:, 0], tick, usable))
     return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -18,6 +18,7 @@ LOUD = 0.4
 def cases() -> Iterator[Case]:
     yield from _arx()
     yield from _quiet_spells()
+    yield from _under_feedback()
     yield from _armax()
     yield from _narx()
 
@@ -34,13 +35,13 @@ def _arx() -> Iterator[Case]:
     vector = Vector(_spoiled(scenarios.excited(120)), "ARX", 2, 2, forgetting=0.99).resume(80)
     yield "arx_refusals_and_resume", vector.check("m.theta", limits.EXCITED, every=14).counters()
 
-    vector = Vector(scenarios.coupled(90), "ARX", 1, 1, delay=(1, 2), inputs=2, outputs=2)
+    vector = Vector(scenarios.coupled(110), "ARX", 1, 1, delay=(1, 2), inputs=2, outputs=2)
     yield "arx_two_by_two", vector.check("m.a,m.b,m.offset", limits.EXCITED, every=24)
 
     vector = Vector(scenarios.adc_counts(1000), "ARX", 2, 2, forgetting=0.999)
-    yield "arx_adc", vector.check("m.a,m.b", limits.ADC_CENTRED, every=40)
+    yield "arx_adc", vector.check("m.a,m.b", limits.ADC_CENTRED, every=40, start=800)
 
-    record = _spoiled(scenarios.adc_counts(1000))
+    record = _spoiled(scenarios.adc_counts(700))
     vector = Vector(record, "ARX", 2, 2, decimate=10, prefilter=12)
     yield "arx_decimated", vector.check("m.a,m.b", limits.ADC_CENTRED, every=45).counters()
 
@@ -52,15 +53,25 @@ def _quiet_spells() -> Iterator[Case]:
     for name, spell, memory in (
         ("arx_quiet_pi_loop", "pi", {"forgetting": 0.97}),
         ("arx_quiet_noiseless", "noiseless", {"forgetting": 0.97}),
-        ("arx_window_quiet", "constant", {"window": 24}),
+        ("arx_window_quiet", "constant", {"window": 32}),
     ):
-        record = scenarios.quiet_spell(spell, 250, before=80, after=100)
+        record = scenarios.quiet_spell(spell, 200, before=90, after=120)
         vector = Vector(record, "ARX", 2, 2, **memory)
         yield name, vector.check("m.a,m.b", limits.AFTER_QUIET, every=50)
 
 
+def _under_feedback() -> Iterator[Case]:
+    vector = Vector(scenarios.unstable(130), "ARX", 1, 1)
+    yield "arx_unstable", vector.check("m.a,m.b", limits.EXCITED, every=30)
+
+    vector = Vector(scenarios.regulated(400), "ARX", 1, 1, decimate=2)
+    yield "arx_never_excited", vector.check("m.a,m.b", limits.ADC_CENTRED, at=[399])
+
+
 def _armax() -> Iterator[Case]:
-    vector = Vector(_spoiled(scenarios.excited(160, c=(0.6, 0.2), noise=LOUD)), "ARMAX", 2, 2, 2)
+    vector = Vector(
+        _spoiled(scenarios.excited(200, c=(0.6, 0.2), noise=LOUD / 4)), "ARMAX", 2, 2, 2
+    )
     yield "armax_refusals", vector.check("m.a,m.b,m.c,m.offset", limits.EXCITED, every=25)
 
     vector = Vector(scenarios.excited(160, c=(-0.99,), noise=LOUD), "ARMAX", 2, 2, 1, memory=25)

@@ -142,6 +142,24 @@ def quiet_spell(
     return Record(single(inputs), single(y))
 
 
+def unstable(rows: int, seed: int = 0) -> Record:
+    """y[t] = 1.05 y[t-1] + 0.1 u[t-1], held up by a P controller whose set-point switches."""
+    random = RandomState(seed)
+    setpoint, noise = signs(random, rows), 0.001 * random.randn(rows)
+    y = lfilter([0.0, 0.2], [1.0, -0.85], setpoint - noise) + noise
+    return Record(single(2 * (setpoint - y)), single(y))
+
+
+def regulated(rows: int, seed: int = 0) -> Record:
+    """y[t] = 0.9 y[t-1] + 0.1 (u[t-1] + load), under a P controller at one set-point.
+
+    u is in whole counts. The one relation that the record shows is the controller's, y = -u / 2.
+    """
+    load = lfilter([1.0], np.poly([0.95, 0.95]), 5 * RandomState(seed).randn(rows))
+    y = lfilter([0.0, 0.1], [1.0, -0.7], load)
+    return Record(np.round(-2 * y), single(y))
+
+
 def coupled(rows: int, seed: int = 0, c: float = 0.0, noise: float = NOISE) -> Record:
     """Two inputs and two outputs with cross terms and offsets; the inputs lag 1 and 2 ticks."""
     random = RandomState(seed)
@@ -153,11 +171,11 @@ def coupled(rows: int, seed: int = 0, c: float = 0.0, noise: float = NOISE) -> R
     return Record(u, single(y))
 
 
-def nonlinear(rows: int, seed: int = 0, c: float = 0.0) -> Record:
+def nonlinear(rows: int, seed: int = 0, c: float = 0.0, noise: float = NOISE) -> Record:
     """y[t] = 0.2 + 0.5 y[t-1] - 0.05 y[t-1]^2 + 0.4 u[t-1] + 0.1 u[t-2] y[t-1] + noise."""
     random = RandomState(seed)
     u = np.floor(5 * random.rand(rows)) - 2
-    y = lfilter([1.0, c], [1.0], NOISE * random.randn(rows))
+    y = lfilter([1.0, c], [1.0], noise * random.randn(rows))
     for t in range(2, rows):
         y[t] += 0.2 + (0.5 - 0.05 * y[t - 1] + 0.1 * u[t - 2]) * y[t - 1] + 0.4 * u[t - 1]
     return Record(u, single(y))

@@ -12,6 +12,7 @@ import loopid
 from loopid.arguments import Array
 
 LARGEST_ROW = 1e30  # of weight * (x'x + y'y)
+ROWS_TO_SETTLE = 8  # for each parameter: the first estimates are wild, and leave their rounding
 
 
 class _Stepper:
@@ -138,7 +139,8 @@ class Model(_Stepper):
 
     @property
     def determined(self) -> bool:
-        return self.ready
+        early = self.row < ROWS_TO_SETTLE * self.run.theta.shape[1] * self.decimate
+        return bool(self.ready or (self.run.determined[self.row] and not early))
 
     @property
     def theta(self) -> Any:

@@ -1,0 +1,108 @@
+"""Whether an estimate has shown that it predicts y from u alone. docs/arx.md gives the test."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from loopid.arguments import Array
+from loopid.recursive.evidence import Evidence
+from loopid.recursive.publication import TINY, Sums
+from loopid.recursive.regressors import Linearised, spectral_radius
+from loopid.recursive.sampling import Mask, faded
+
+TOLERANCE = 0.25  # of the gain
+SETTLING = 10.0  # time constants of testing that double the variance put down to chance
+SHORTEST_HORIZON, LONGEST_HORIZON = 250.0, 1e4  # rows; between them, half the memory
+NEW_MOVES = 0.5  # the share of each input's remembered movement that the run must have met
+OVER_MIRROR = 4.0  # times better than y as a multiple of the present u
+STRONGEST_PULL = 0.5
+LEAST_SYSTEMATIC = 0.1  # of the risk, where the residuals are white
+
+
+class Movement(NamedTuple):
+    """How the signals have moved, after each row."""
+
+    steps: Array
+    """(rows, r): the square of each input's change since the row before."""
+    variance: Array
+    """(rows, r + m), as a fading sum of squares."""
+    unmirrored: Array
+    """(rows, m): the least of each output's variance that one present input leaves unexplained."""
+
+
+def movement(
+    signals: Array, u: Array, first_u: Array, delayed: Mask, forgetting: float
+) -> Movement:
+    """`signals` are those of one tick for each row, inputs first, and `u` the row's own inputs."""
+    r = len(delayed)
+    signals = signals - signals[0]
+    mean = faded(signals, forgetting) / faded(np.ones((len(signals), 1)), forgetting)
+    before, after = signals - np.insert(mean[:-1], 0, 0.0, axis=0), signals - mean
+    variance = faded(before * after, forgetting) + TINY
+    mirrored = np.zeros_like(variance[:, r:])
+    for j in np.flatnonzero(delayed):
+        covariance = faded(before[:, [j]] * after[:, r:], forgetting)
+        mirrored = np.maximum(mirrored, covariance**2 / variance[:, [j]])
+    unmirrored = variance[:, r:] - mirrored if delayed.any() else np.full_like(mirrored, np.inf)
+    return Movement(np.diff(u, axis=0, prepend=[first_u]) ** 2, variance, unmirrored)
+
+
+def predicts_well(
+    model: Linearised, fit: Evidence, sums: Sums, moved: Movement, forgetting: float
+) -> Mask:
+    """Marks the rows that pass. The run starts again on each row that is not testable."""
+    count, m = model.disturbance.shape
+    horizon = np.clip(sums.W / 2, SHORTEST_HORIZON, LONGEST_HORIZON)
+    radius = spectral_radius(model.feedback, model.fed_back)
+    pull = 1 / horizon
+    while (loose := (radius * (1 - pull / 2) >= 1) & (pull < STRONGEST_PULL)).any():
+        pull[loose] *= 2
+    systematic = np.clip(sums.colour.max(axis=1), LEAST_SYSTEMATIC, 1)
+    gain_terms = _gain_terms(model, fit, moved.variance)
+    remembered = faded(moved.steps, forgetting) + TINY
+
+    passed = np.zeros(count, bool)
+    errors = np.zeros(m * (model.fed_back.max(initial=0) // m + 2))
+    squares, met, age = np.zeros(m), np.zeros(moved.steps.shape[1]), 0.0
+    terms = np.zeros((2, m))
+    for k in range(count):
+        risk = np.inf
+        if sums.testable[k]:
+            errors[m:] = (1 - pull[k]) * errors[:-m]
+            errors[:m] = model.disturbance[k] + model.feedback[k].dot(errors[m:][model.fed_back])
+            squares = forgetting * squares + errors[:m] ** 2
+            met = forgetting * met + moved.steps[k]
+            age = forgetting * age + 1
+            rate = 1 / min(age, model.averaging)
+            terms = (1 - rate) * terms + rate * gain_terms[k]
+            risk = (squares * terms[0] / terms[1]).max()
+        if not systematic[k] * risk < TOLERANCE**2:
+            squares[:] = met[:] = age = 0.0
+            if not risk < 1:
+                errors[:] = 0.0
+            continue
+        share = (met / remembered[k]).min()
+        slowest = age / SETTLING * (TOLERANCE**2 * share / (risk + TINY) - systematic[k])
+        passed[k] = (
+            share > NEW_MOVES
+            and (slowest > horizon[k] or radius[k] * slowest < slowest - 1 > 0)
+            and (share * moved.unmirrored[k] > OVER_MIRROR * pull[k] * horizon[k] * squares).all()
+        )
+    return passed
+
+
+def _gain_terms(model: Linearised, fit: Evidence, variance: Array) -> Array:
+    """(rows, 2, m): for each output, the variance of its gains where the errors' is 1, and their
+    squares. Each gain is weighted by the variance of the signal that it is from.
+    """
+    count, m = model.disturbance.shape
+    terms = np.empty((count, 2, m))
+    for output in range(m):
+        own = variance.shape[1] - m + output
+        beta, spread = model.slopes[..., output], fit.covariance
+        alpha = 1 - beta[:, [own]]
+        leverage = beta**2 * spread[:, own, [own]] + 2 * alpha * beta * spread[:, own]
+        leverage += alpha**2 * spread.diagonal(axis1=1, axis2=2)
+        weighted = np.stack([leverage, beta**2], axis=1) * variance[:, None]
+        terms[..., output] = np.delete(weighted, own, axis=2).sum(axis=2) + TINY
+    return terms
