@@ -17,6 +17,8 @@ ATTRIBUTES = 'nounwind minsize optsize "no-builtins" "no-jump-tables"="true" "fr
 # LLVM would set up pointers and counts for loops that mostly run a handful of times. Without that
 # the kernels are smaller and no slower, and a Cortex-M0 is asked for no long product or division.
 OPTIONS = ("--disable-lsr", "--disable-lftr", "--replexitval=never")
+# Only what is no larger than its call is copied into its callers.
+OPTIONS += ("--inline-threshold=0",)
 
 
 def machine_code(module: ir.Module, target: Target) -> MachineCode:

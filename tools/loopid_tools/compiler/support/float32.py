@@ -34,19 +34,17 @@ def add(a: int, b: int) -> int:
     """Adds b's significand straight to a's bits, which is right unless the exponent changes."""
     exponent = _exponent(b)
     shift = _exponent(a) - exponent
-    opposite = a ^ b < 0
-    if shift < 0:
+    if not 0 <= shift <= REACH:
+        if shift > 0:
+            return a
+        if shift < -REACH:
+            return b
         _branch()
         a, b = b, a
         shift = -shift
-    if shift > REACH:
-        return a
     if not 2 * REACH <= exponent < SPECIAL - 1 - REACH:
         return add_unusual(a, b)
-    term = _significand(b)
-    if opposite:
-        _branch()
-        term = -term
+    term = _significand(b) * ((a ^ b) >> 31 | 1)  # negative where the signs differ
     total = a + (term >> (shift & 31))
     rest = term + term << 31 - shift  # what was shifted out, as a fraction of the last place
     if (total ^ a) >> POINT:
