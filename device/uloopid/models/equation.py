@@ -51,6 +51,8 @@ class Equation:
     rows: float = 0.0
     colour: "Vector"
     disturbance: "Vector"  # the mean square of each output's free-run error
+    next_u: "Vector"  # `predict` has room of its own, so that an interrupt may update meanwhile
+    forecast: "Vector"  # the terms, and then each y
     rls: Recursion  # one of these two is empty
     window: Window
     sampler: Sampler
@@ -82,6 +84,8 @@ class Equation:
         self.model = Fit(n, m)
         self.estimate = matrix(m, n)
         self.factor = Factor(n, 0 if fades else m)
+        self.next_u = vector(r)
+        self.forecast = vector(n + m)
         self.colour = vector(m)
         self.disturbance = vector(m)
         self.terms = Terms(products, r, m, orders)
@@ -112,6 +116,28 @@ def update(equation: Equation, u: "Signal", y: "Signal") -> bool:
 @kernel
 def read(fit: Fit, buffer: "Buffer") -> bool:
     return copy_theta(fit, buffer)
+
+
+@kernel
+def predict(equation: Equation, u: "Signal") -> bool:
+    model, sampler, terms, values = (
+        equation.model,
+        equation.sampler,
+        equation.terms,
+        equation.forecast,
+    )
+    if model.busy or not load(equation.next_u, 0, sampler.inputs, u):
+        return False
+    for p in range(model.n + model.outputs):
+        values[p] = -1.0 if p < terms.a_count else 1.0 if p < model.n else 0.0
+    for f in range(len(terms.term)):
+        j, lag = terms.channel[f], terms.lag[f]
+        values[terms.term[f]] *= (
+            sampler.ring[slot(sampler, j, lag - 1)] if lag else equation.next_u[j]
+        )
+    for i in range(model.outputs):
+        values[model.n + i] = 0.0 - residual(values, model.n, i, model.theta[i])
+    return True
 
 
 def learn_row(equation: Equation) -> bool:

@@ -2,8 +2,7 @@
 
 from uloopid.estimators.learner import Learner, constant_setting, plug_heap
 from uloopid.kernel import shortcut
-from uloopid.models.equation import HOLDING, PROVISIONAL, Equation, read, update
-from uloopid.models.sampling import slot
+from uloopid.models.equation import HOLDING, PROVISIONAL, Equation, predict, read, update
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +23,10 @@ class EquationModel(Learner):
     def __init__(self, products: "Any", r: int, m: int, orders: "Any", options: "Any") -> None:
         self._state = Equation(products, r, m, orders, options)
         self._fit, self._read = self._state.model, read
-        self._OMIT += " given sample partial estimate slope in_terms q poles F explained"
+        self._is_immediate = not all(self._state.terms.delayed)
+        self._OMIT += (
+            " given sample partial estimate slope in_terms q poles F explained next_u forecast"
+        )
         self._OMIT += " rls" if self._state.window.size else " window"
         shortcut(self, EquationModel.update, update, self._state)
 
@@ -39,22 +41,15 @@ class EquationModel(Learner):
 
     def predict(self, u: "Signal" = None) -> "Any":
         """The y of the next update. Only a model with a delay of 0 needs that update's u."""
-        terms, sampler, fit = self._state.terms, self._state.sampler, self._state.model
-        if u is None and not all(terms.delayed):
+        if u is None and self._is_immediate:
             raise ValueError("u is needed, as the delay is 0")
-        self._check("u", u, 1 if u is None else sampler.inputs)
-        count = -1
+        fit, count = self._fit, -1
         # Again where an interrupt has run an update meanwhile.
         while count != fit.accepted.units:
             count = fit.accepted.units
-            values = [-1.0] * terms.a_count + [1.0] * (terms.n - terms.a_count)
-            for p, channel, lag in zip(terms.term, terms.channel, terms.lag):
-                if lag:
-                    values[p] *= sampler.ring[slot(sampler, channel, lag - 1)]
-                else:
-                    values[p] *= u[channel] if sampler.inputs > 1 else u
-            y = [sum(v * p for v, p in zip(values, theta)) for theta in fit.theta]
-        return self._by_output(y)
+            if not predict(self._state, u):
+                self._refuse(u, None)
+        return self._by_output(list(self._state.forecast[fit.n :]))
 
     @property
     def ready(self) -> bool:
