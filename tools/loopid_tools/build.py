@@ -123,13 +123,12 @@ def native_modules(arch: str) -> Files:
 
     def make() -> Files:
         try:
-            from loopid_tools.compiler.native_module import compile_family, compile_words
+            from loopid_tools.compiler.native_module import compile_family
         except (ImportError, OSError) as error:
             raise CommandError(f"llvmlite does not load on this computer: {error}") from None
 
         target = TARGETS[arch]
-        files = {native_name(family): compile_family(family, target) for family in families()}
-        return files | {"uloopid.native_words": compile_words(target)}
+        return {native_name(family): compile_family(family, target) for family in families()}
 
     try:
         llvm = version("llvmlite")

@@ -1,6 +1,9 @@
 """What the benchmark measures."""
 
+import re
 from dataclasses import dataclass
+
+from loopid_tools.board import program_text
 
 WARM_UP = 64
 FORGETTING = 0.99
@@ -23,6 +26,11 @@ class Case:
     warm_up: int = WARM_UP
     program: str | None = None
 
+    @property
+    def needs(self) -> list[str]:
+        """The package's names that it uses, among other words."""
+        return re.findall(r"\w+", program_text(self.program) if self.program else self.make)
+
 
 def baseline(kind: str, n: int) -> Case:
     make = f"{BASELINES[kind]}({n}, {FORGETTING})"
@@ -39,11 +47,12 @@ CASES = (
     _ours("FixedMemoryLS(8, 50)", "regression", 8, 50),
     _ours("NLMS(12)", "regression", 12),
     _ours("PolyFit(3)", "plant", 4),
+    Case("ProcessModel", "uloopid.ProcessModel()", "steps", warm_up=2048),
     _ours("ARX(2, 2)", "plant", 5),
     _ours("ARX(2, 2, window=150)", "plant", 5, 150),
     _ours("ARMAX(2, 2, 2)", "plant", 7),
     Case("NARX(7 terms)", f"uloopid.NARX({NARX_TERMS})", "plant", len(NARX_TERMS)),
     Case("PID", "uloopid.PID(1.0, 5.0, 0.01, 0.01, (0, 1))", "ClosedLoop"),
-    Case("SelfTuningPID, tuned", "uloopid.SelfTuningPID(0.01, (0, 1))", "ClosedLoop"),
+    Case("SelfTuningPID", "uloopid.SelfTuningPID(0.01, (0, 1))", "ClosedLoop"),
     Case("Telemetry.send", "Reporter()", "plant", program="bench_telemetry"),
 )

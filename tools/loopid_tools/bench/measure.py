@@ -52,6 +52,8 @@ def measure(
 ) -> Report:
     path = _path(board)
     kinds = [kind for kind in BASELINES if _can_load(board, baseline(kind, 1))]
+    left_out = board.eval("getattr(uloopid,'_LEFT_OUT','')").split()
+    cases = [case for case in cases if not set(case.needs) & set(left_out)]
     board.load("bench_timer")
     clock, ticks_per_us = board.eval("finest_clock()")
 

@@ -50,6 +50,11 @@ TRIALS = {
     "ARMAX": Trial("[identify(uloopid.ARMAX(1,1,1),100).gain]"),
     "NARX": Trial(f"identify(uloopid.NARX({_TERMS}),100).theta[1:]"),
     "PID": Trial("[control(uloopid.PID(0.3,4,0.002,0.01,(0,1000)),20)]", 0.01),
+    "ProcessModel": Trial(
+        "(lambda m:[m.gain,m.time_constant])(identify(uloopid.ProcessModel(),300))", 0.02
+    ),
+    "SelfTuningPID": Trial("tune(uloopid.SelfTuningPID(0.01,(0,1000)))", 0.05),
+    "design": Trial("uloopid.design.design_pid([-0.9],[0.2],3,0.01)[:2]", 0.05),
 }
 
 

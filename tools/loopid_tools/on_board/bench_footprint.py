@@ -11,8 +11,9 @@ heap: "Any" = gc
 
 def heap_used(subject: "Any" = None) -> int:
     """Including the code that reading the subject's parameters loads."""
-    getattr(subject, "a", None)
-    getattr(subject, "theta", None)
+    if not hasattr(subject, "dead_time"):  # those of a ProcessModel load nothing more
+        getattr(subject, "a", None)
+        getattr(subject, "theta", None)
     gc.collect()
     return heap.mem_alloc()
 

@@ -38,6 +38,17 @@ def plant(_: "Any") -> "list[Any]":
     return list(zip(u, y))
 
 
+def steps(_: "Any") -> "list[Any]":
+    """(u, y) of a plant with two lags and a dead time, under steps of three sizes."""
+    u, errors = [1.0] * 20 + [-0.5] * 28 + [0.2] * 16, noise(77777)
+    rows, y, inner = [(0.0, 0.0)] * PERIOD, 0.0, 0.0
+    for t in range(3 * PERIOD):
+        rows[t % PERIOD] = u[t % PERIOD], y + 0.01 * errors[t % PERIOD]
+        y += 0.15 * (inner - y)
+        inner += 0.5 * (2 * u[(t - 2) % PERIOD] - inner)
+    return rows
+
+
 class ClosedLoop:
     """(setpoint, y) for a controller, from a plant that answers its output through `apply`."""
 

@@ -97,11 +97,13 @@ def bytes_allocated(subject: "Any", rows: "Any") -> int:
     return most
 
 
-def tune(controller: "Any", loop: "Any") -> None:
+def tune(clock: "Any", controller: "Any", loop: "Any", times: "Any") -> int:
+    """Runs a tuner until it is tuned, and returns its worst time."""
+    worst = 0
     for _ in range(MOST_TICKS_TO_TUNE // PERIOD):
-        if getattr(controller, "state", None) != "identifying":
-            return
-        rehearse(controller, loop)
+        if getattr(controller, "state", None) == "identifying":
+            worst = max(worst, time_calls(clock, controller, loop, times, PERIOD))
+    return worst
 
 
 def middle(times: "list[int]") -> float:
@@ -110,16 +112,17 @@ def middle(times: "list[int]") -> float:
 
 
 def measure(clock: "Any", subject: "Any", signals: "Any", warm_up: int) -> "tuple":
-    """(median, mean, worst, bytes a call). The worst covers the warm-up too."""
+    """(median, mean, worst, bytes a call). The worst covers tuning and the warm-up too."""
     # Made first and sorted in place: an estimator on lists leaves the heap in small pieces.
     gc.collect()
     times, period_times = [0] * CALLS, [0] * PERIOD
     rows = signals(subject)
-    tune(subject, rows)
+    worst = tune(clock, subject, rows, times)
     time_calls(clock, None, rows, times, CALLS)
     reading_the_clock = middle(times)
     gc.collect()
-    worst = time_calls(clock, subject, rows, times, warm_up + CALLS) - reading_the_clock
+    worst = max(worst, time_calls(clock, subject, rows, times, warm_up + CALLS))
+    worst -= reading_the_clock
     median = middle(times) - reading_the_clock
     mean = sum(times) / CALLS - reading_the_clock
     if median < FEWEST_STEPS:
@@ -127,6 +130,7 @@ def measure(clock: "Any", subject: "Any", signals: "Any", warm_up: int) -> "tupl
         median, mean = middle(period_times) / PERIOD, sum(period_times) / PERIOD / PERIOD
     allocated = bytes_allocated(subject, rows)
     # A refusal, or a controller that gave up, would be quick for the wrong reason.
-    if getattr(subject, "rejected", 0) or getattr(subject, "state", "tuned") != "tuned":
+    gave_up = getattr(subject, "state", None) in ("identifying", "failed")
+    if gave_up or getattr(subject, "rejected", 0) or not getattr(subject, "ready", True):
         raise RuntimeError("it did not do the work that was to be timed")
     return median, mean, max(worst, median), allocated

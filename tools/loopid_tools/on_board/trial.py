@@ -46,3 +46,8 @@ def control(controller: "Any", ticks: int) -> float:
         feed_watchdog()
         y += (2 * round(controller.step(1000, y + noise(2))) - y) // 8
     return y
+
+
+def tune(controller: "Any") -> "list[float]":
+    """Rounding changes the path that it takes, and so its gains, but not where it ends."""
+    return [control(controller, 1000), controller.model.gain, int(controller.state == "tuned")]

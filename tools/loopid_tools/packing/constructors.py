@@ -5,12 +5,13 @@ that they alone need. The rest of the package calls them through on_board/transi
 """
 
 import ast
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 
 from loopid_tools.packing.definitions import Definition
 
 FILE = "_new"  # starts the name of each transient file
-SET_UP = ("__init__", "restore", "start_from")  # too rare for a second import to matter
+SET_UP = ("__init__", "reset", "save", "restore", "start_from")  # too rare for an import to matter
 
 
 def with_set_up_outlined(sources: Mapping[str, str], public: Collection[str]) -> dict[str, str]:
@@ -22,18 +23,42 @@ def with_set_up_outlined(sources: Mapping[str, str], public: Collection[str]) ->
         for node in tree.body
         if isinstance(node, ast.ClassDef)
     ]
-    bases = {ast.unparse(base) for _, node in classes for base in node.bases}
-    for tree, node in classes:
-        for index, method in enumerate(node.body if node.name in {*public, *bases} else []):
-            if isinstance(method, ast.FunctionDef) and method.name in SET_UP:
-                name = f"{node.name.lstrip('_')}_{method.name.strip('_')}"
-                node.body[index] = ast.parse(f"{method.name} = {name}").body[0]
-                method.name = name
-                for call in ast.walk(method):
-                    if isinstance(call, ast.Call) and ast.unparse(call) == "super()":
-                        call.args = [ast.Name(node.name), ast.Name(method.args.args[0].arg)]
-                tree.body.insert(tree.body.index(node), method)
+    wanted = {*public, *(ast.unparse(base) for _, node in classes for base in node.bases)}
+    methods = {
+        method: (tree, owner)
+        for tree, owner in classes
+        for method in owner.body
+        if owner.name in wanted and isinstance(method, ast.FunctionDef)
+    }
+    for method in _set_up_methods(list(methods), trees.values()):
+        tree, owner = methods[method]
+        name = f"{owner.name.lstrip('_')}_{method.name.strip('_')}"
+        owner.body[owner.body.index(method)] = ast.parse(f"{method.name} = {name}").body[0]
+        method.name = name
+        for call in ast.walk(method):
+            if isinstance(call, ast.Call) and ast.unparse(call.func) == "super":
+                call.args = [ast.Name(owner.name), ast.Name(method.args.args[0].arg)]
+        tree.body.insert(tree.body.index(owner), method)
     return {module: ast.unparse(tree) for module, tree in trees.items()}
+
+
+def _set_up_methods(
+    methods: list[ast.FunctionDef], trees: Iterable[ast.AST]
+) -> list[ast.FunctionDef]:
+    """Those named in SET_UP, and the private ones that they alone call."""
+
+    def attributes(within: Iterable[ast.AST]) -> Counter[str]:
+        nodes = (node for each in within for node in ast.walk(each))
+        return Counter(node.attr for node in nodes if isinstance(node, ast.Attribute))
+
+    everywhere, names = attributes(trees), set(SET_UP)
+    while True:
+        found = [each for each in methods if each.name in names and not each.decorator_list]
+        calls = attributes(found)
+        private = {name for name in calls if name[0] == "_" and calls[name] == everywhere[name]}
+        if private <= names:
+            return found
+        names |= private
 
 
 def is_constructor(definition: Definition) -> bool:

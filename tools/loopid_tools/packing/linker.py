@@ -13,7 +13,7 @@ from loopid_tools.packing.grouping import grouped, reachable
 from loopid_tools.packing.writer import Writer, free_name
 
 BYTES_PER_NODE = 1.5  # of bytecode, for each node of a syntax tree
-LAZY_IMPORTANCE = 0.2  # beside a public name's: most programs never run a given lazy import
+MINOR = 0.2  # the importance of a lazy import or a constant, which no program uses alone
 TRANSIENT_SHARE = 0.25  # of transient code's size that counts: its names stay, and it needs room
 
 
@@ -66,7 +66,8 @@ def link(
         return sizes.get(each.module) or _size(each.node) * (each in resident or TRANSIENT_SHARE)
 
     lazy = dict.fromkeys(target for each in kept for target in lazily[each])
-    roots = [(each, 1.0) for each in exported] + [(each, LAZY_IMPORTANCE) for each in lazy]
+    roots = [(each, MINOR if isinstance(each.node, ast.Assign) else 1.0) for each in exported]
+    roots += [(each, MINOR) for each in lazy]
     groups = grouped([*kept, *stand_ins.values()], needs, size, kind, roots, most)
     groups = [group for group in groups if group[0].module not in foreign]
 

@@ -15,9 +15,10 @@ LEFT_OUT = "was left out by `loopid flash`"
 INSTRUCTION_MEMORY = "no room for compiled code in instruction memory"
 
 _REFUSE_LEFT_OUT = f"""
+_LEFT_OUT = {{names!r}}
 _installed = __getattr__
 def __getattr__(name):
-    if name in {{names!r}}:
+    if name in _LEFT_OUT.split():
         raise ImportError(name + " {LEFT_OUT}: choose with --only")
     return _installed(name)
 """
@@ -55,7 +56,7 @@ def packed(
     start = re.sub("(?m)^_HOMES = .*", f"_HOMES = {homes!r}", stripped_text(sources[PACKAGE]))
     start += stripped_text(TRANSIENT.read_text(encoding="utf-8"))
     if left_out := tuple(name for name in FEATURES if name not in features):
-        start += _REFUSE_LEFT_OUT.format(names=left_out)
+        start += _REFUSE_LEFT_OUT.format(names=" ".join(left_out))
     if has_instruction_memory:
         start += _NO_ROOM
         native_import = re.compile(r"(?m)^( *)(from \.native_\w+ import .*)")
