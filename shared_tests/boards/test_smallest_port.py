@@ -17,6 +17,7 @@ MODULES = {
     "binascii": "a2b_base64 b2a_base64 hexlify unhexlify",
     "gc": "collect mem_alloc mem_free",
     "io": "BytesIO StringIO",
+    "math": "atan2 ceil copysign cos exp floor isfinite isinf isnan log pi pow sin sqrt",
     "micropython": "const schedule",
     "struct": "calcsize pack pack_into unpack unpack_from",
     "sys": "implementation modules platform print_exception stdin stdout",
@@ -46,7 +47,7 @@ def beyond_the_smallest_port(text):
     }
     for node in ast.walk(tree):
         match node:
-            case ast.Import() | ast.ImportFrom() if id(node) in optional:
+            case ast.Import() | ast.ImportFrom() | ast.Attribute(ast.Name()) if id(node) in optional:
                 pass
             case ast.Import(aliases):
                 yield from {alias.name for alias in aliases} - MODULES.keys() - CALLERS_OWN
