@@ -123,3 +123,9 @@ def test_only_plain_constants_are_written_out(tmp_path):
     text = with_constants_inlined(Package(tmp_path).module(tmp_path / "user.py"))
     exec(text.partition("\n")[2], names)
     assert [names["power"](2), names["power"](2), names["shadowed"](9)] == [8, 9, 9]
+
+
+def test_a_swap_allocates_no_tuple(tmp_path):
+    package = linked({"swap": "a"}, a="def swap(a, b):\n a, b = b, a\n return a")
+    code = "import micropython\nf, x = swap(), 0\nmicropython.heap_lock()\nx = f(1, 2)\n"
+    assert run(tmp_path, package, code + "micropython.heap_unlock()\nprint(x)") == ["2"]

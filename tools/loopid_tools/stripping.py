@@ -17,7 +17,16 @@ def stripped(text: str) -> ast.Module:
 
 
 def stripped_text(text: str) -> str:
-    return ast.unparse(stripped(text)) + "\n"
+    return board_text(stripped(text)) + "\n"
+
+
+def board_text(tree: ast.AST) -> str:
+    """Its source, with `a, b = x, y` bare: in parentheses, MicroPython would allocate the tuple."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Assign([ast.Tuple()], ast.Tuple([_, _, *_] as values)):
+                node.value = ast.Name(", ".join(map(ast.unparse, values)))
+    return ast.unparse(tree)
 
 
 def _is_for_readers(statement: ast.stmt) -> bool:

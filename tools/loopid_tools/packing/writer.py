@@ -9,6 +9,7 @@ from string import ascii_letters, digits
 from loopid_tools.packing.constructors import is_outlined
 from loopid_tools.packing.definitions import PACKAGE, Definition, Graph, Symbol
 from loopid_tools.packing.slimming import rename_parameters
+from loopid_tools.stripping import board_text
 
 TRANSIENT = Symbol(PACKAGE, "_transient")
 SHORT_NAMES = [
@@ -54,7 +55,7 @@ class Writer:
                 mention.rename(name)
             node = _LazyImports(self, definition).visit(definition.node)
             rename_parameters(node, definition in self._public, self._keywords)
-            statements.append(ast.unparse(node))
+            statements.append(board_text(node))
         return "\n".join([*self.imports(wanted), *statements]) + "\n"
 
     def imports(self, wanted: Mapping[Symbol, str]) -> list[str]:
