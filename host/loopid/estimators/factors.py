@@ -1,11 +1,18 @@
 """The triangular factor of a growing set of rows, after every row, with no loop over the rows.
 
-Arrays keep time on their last axis. `rows` is (n + m, ..., T): the columns [X y]. `factors` is
-(n + 1, n + m, ..., T): n rows [R z], where R theta = z, then a row that holds the length of each
+`rows` is (n + m, ...): the columns [X y]. `factors` is (n + 1, n + m, ...): n rows [R z], where
+R theta = z, then a row that holds the squared length of each column of X and the length of each
 output's residual.
+
+numpy's running sum adds one value at a time. So time is cut into short runs that lie side by side,
+on the last axes (place in the run, run, sequence), and all runs take each step at once.
 """
 
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from loopid.arguments import Array
 from loopid.estimators.triangle import binary_scale
@@ -13,8 +20,59 @@ from loopid.estimators.triangle import binary_scale
 # Keeps an empty pivot from dividing by zero. The columns are scaled to at most 1.
 EMPTY_PIVOT = 1e-280
 _FACTOR_VALUES = 1 << 20
-_RUN = 16
-_ONES = np.triu(np.ones((_RUN, _RUN)))
+_LONGEST_RUN = 16
+_FEW_VALUES = 3000  # in rows so few, cutting runs would cost more than it saves
+_NO_ROW = -(1 << 30)  # before the record, from any start
+_WORTH_A_CALL = 150  # values that numpy's running sum adds in the time that one call takes
+
+
+class Batch(NamedTuple):
+    """The factors after some successive rows."""
+
+    factors: Array
+    """(n + 1, n + m, slots), in no order of time."""
+    slots: NDArray[np.intp]
+    """The slot of each row."""
+
+    def in_order(self) -> Array:
+        return self.factors[..., self.slots]
+
+
+class Runs:
+    """Room for the factors of some sequences of rows, all of one length."""
+
+    def __init__(self, n: int, width: int, length: int, sequences: int = 1) -> None:
+        runs = -(-length // _LONGEST_RUN) if length * sequences * width > _FEW_VALUES else 1
+        steps = -(-length // runs)
+        self.time = np.add.outer(np.arange(steps), steps * np.arange(runs))[..., None]
+        """Of each slot within its sequence. The last run may go on past the end."""
+        self._row = np.where(self.time < length, self.time, _NO_ROW) + length * np.arange(sequences)
+        slots = np.arange(self._row.size).reshape(self._row.shape)
+        self._slots = slots.T.reshape(sequences, -1)[:, :length].ravel()
+        self._factors = np.zeros((n + 1, width, steps + 1, runs, sequences))
+
+    def rows(self, columns: Array, start: int, stop: int) -> Array:
+        """From `start` to before `stop`, with zeros, which have no effect, in every other slot."""
+        index = start + self._row
+        rows = columns.take(index, axis=1, mode="clip")
+        absent = np.flatnonzero((index < 0) | (index >= min(stop, columns.shape[1])))
+        rows.reshape(len(rows), -1)[:, absent] = 0.0
+        return rows
+
+    def up_to(self, rows: Array, start: Array | None = None) -> Array:
+        """For each slot, the factor of `start` and its sequence so far. Overwrites `rows`."""
+        _rotate(rows, self._factors, start, 1)
+        return self._factors[:, :, 1:]
+
+    def after(self, rows: Array) -> Array:
+        """For each slot, the factor of the rest of its sequence. Overwrites `rows`."""
+        _rotate(rows, self._factors, None, -1)
+        return self._factors[:, :, 1:]
+
+    def batch(self, count: int) -> Batch:
+        """The latest factors, for the first `count` rows."""
+        factors = self._factors[:, :, 1:]
+        return Batch(factors.reshape(*factors.shape[:2], -1), self._slots[:count])
 
 
 def rows_at_once(n: int, m: int) -> int:
@@ -33,8 +91,8 @@ def scaled_columns(X: Array, y: Array, weights: Array | None) -> tuple[Array, Ar
     return columns, scale
 
 
-def running_factors(rows: Array, factors: Array, start: Array | None = None) -> None:
-    """Fill `factors` with the factor of `start` and rows 0 to t, for each t. Overwrites `rows`.
+def _rotate(rows: Array, factors: Array, start: Array | None, direction: int) -> None:
+    """Fill `factors` with the factor between each two rows, forwards or backwards from `start`.
 
     These are Givens rotations, taken a pivot at a time. Rotating x into row i of R gives
 
@@ -45,48 +103,43 @@ def running_factors(rows: Array, factors: Array, start: Array | None = None) -> 
     Entries below the diagonal are not written.
     """
     n = len(factors) - 1
-    start = np.zeros(factors.shape[:-1]) if start is None else start
-    scratch = np.empty_like(rows)
+    start = np.zeros(factors.shape[:2]) if start is None else start
+    first_sums = start * start.diagonal()[:, None] + EMPTY_PIVOT * np.eye(*start.shape)
+    old, new = (slice(-1), slice(1, None))[::direction]
+    room = np.empty(factors[0].size)
+
+    def sums_of(first: Array, a: Array, b: Array) -> Array:
+        """The running sums of a b. Each run begins with the total before it."""
+        steps = room[: len(b) * factors[0, 0].size].reshape(-1, len(b), *b.shape[2:])
+        terms = np.multiply(a, b, out=steps[new].swapaxes(0, 1))
+        totals = steps[::direction][0].swapaxes(0, 1)[::direction]
+        totals[0] = first[:, None]
+        if len(totals) > 1:
+            totals[1:] = terms.sum(axis=1).swapaxes(0, 1)[::direction][:-1]
+            _accumulate(totals)
+        _accumulate(steps[::direction])
+        return steps.swapaxes(0, 1)
+
+    factors[n, :n] = sums_of((start[:n, :n] ** 2).sum(axis=0), rows[:n], rows[:n])
     for i in range(n):
         x, later, R = rows[i], rows[i + 1 :], factors[i, i:]
-        products = np.multiply(x, rows[i:], out=scratch[i:])
-        first_pivot, first_row = np.sqrt(start[i, i] ** 2 + EMPTY_PIVOT), start[i, i + 1 :]
-        products[0, ..., 0] += first_pivot**2
-        products[1:, ..., 0] += first_pivot * first_row
-        _running_sums(products, R)
-        pivot = np.sqrt(R[0], out=R[0])
+        sums = sums_of(first_sums[i, i:], x, rows[i:])
+        pivot = np.sqrt(sums[0], out=R[0])
         reciprocal = 1.0 / pivot
-        R[1:] *= reciprocal
-
-        sine = x * reciprocal
-        later[..., 0] = (
-            later[..., 0] * (first_pivot * reciprocal[..., 0]) - sine[..., 0] * first_row
-        )
-        later[..., 1:] *= pivot[..., :-1] * reciprocal[..., 1:]
-        later[..., 1:] -= np.multiply(sine[..., 1:], R[1:, ..., :-1], out=scratch[i + 1 :, ..., 1:])
-    squares = rows[n:] ** 2
-    squares[..., 0] += start[n, n:] ** 2
-    _running_sums(squares, factors[n, n:])
-    np.sqrt(factors[n, n:], out=factors[n, n:])
+        np.multiply(sums[1:], reciprocal, out=R[1:])
+        later *= pivot[old] * reciprocal[new]
+        spare = room[: later.size].reshape(later.shape)
+        later -= np.multiply(x * reciprocal[new], R[1:, old], out=spare)
+    np.sqrt(sums_of(start[n, n:] ** 2, rows[n:], rows[n:]), out=factors[n, n:])
 
 
-def _running_sums(terms: Array, out: Array) -> None:
-    """`cumsum` along the last axis. Overwrites `terms`.
-
-    numpy adds one value at a time. A product with a triangle of ones sums short runs several times
-    faster, once each run's first term carries the total before it.
-    """
-    whole = terms.shape[-1] - terms.shape[-1] % _RUN
-    if whole < _RUN**2:
-        np.cumsum(terms, axis=-1, out=out)
+def _accumulate(terms: Array) -> None:
+    """Running sums along the first axis, in place."""
+    if terms[0].size < _WORTH_A_CALL:
+        np.add.accumulate(terms, out=terms)
         return
-    shape = (*terms.shape[:-1], -1, _RUN)
-    runs = terms[..., :whole].reshape(shape)
-    runs[..., 1:, 0] += np.cumsum(runs[..., :-1, :] @ _ONES[0], axis=-1)
-    np.matmul(runs, _ONES, out=out[..., :whole].reshape(shape))
-    if whole < terms.shape[-1]:
-        terms[..., whole - 1] = out[..., whole - 1]
-        np.cumsum(terms[..., whole - 1 :], axis=-1, out=out[..., whole - 1 :])
+    for before, term in pairwise(terms):
+        np.add(before, term, term)
 
 
 def merge_factors(factors: Array, others: Array) -> None:
@@ -96,12 +149,13 @@ def merge_factors(factors: Array, others: Array) -> None:
         pivot, R = factors[i, i], factors[i, i + 1 :]
         below, later = others[: i + 1, i], others[: i + 1, i + 1 :]
         length = np.sqrt(pivot**2 + np.einsum("k...,k...->...", below, below))
-        head = pivot + length
-        reflected = np.einsum("k...,kj...->j...", below, later)
-        reflected += head * R
-        reflected /= head * length
+        merged = np.einsum("k...,kj...->j...", below, later)
+        merged += pivot * R
+        merged *= 1.0 / length
+        R += merged
+        R *= 1.0 / (pivot + length)
         for k in range(i + 1):
-            later[k] -= below[k] * reflected
-        np.subtract(head * reflected, R, out=R)
-        pivot[...] = length
+            later[k] -= below[k] * R
+        pivot[...], R[...] = length, merged
+    factors[n, :n] += others[n, :n]
     factors[n, n:] = np.sqrt(factors[n, n:] ** 2 + (others[:, n:] ** 2).sum(axis=0))

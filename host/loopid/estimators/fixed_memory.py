@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loopid.arguments import Array, regression, whole_number
-from loopid.estimators.factors import merge_factors, rows_at_once, running_factors, scaled_columns
+from loopid.estimators.factors import Batch, Runs, merge_factors, rows_at_once, scaled_columns
 from loopid.estimators.rls import prefix_factors
 from loopid.estimators.trajectory import Trajectory, follow
 from loopid.estimators.triangle import qr_triangle, used_rows
@@ -38,7 +38,7 @@ def fixed_memory(
     return follow(window_factors(columns, n, window), regressors, outputs, scale).shaped_like(y)
 
 
-def window_factors(columns: Array, n: int, window: int) -> Iterator[Array]:
+def window_factors(columns: Array, n: int, window: int) -> Iterator[Batch]:
     """The factor of the window that ends at each row, in batches that share one buffer."""
     width, rows = columns.shape
     if window >= rows:
@@ -47,20 +47,16 @@ def window_factors(columns: Array, n: int, window: int) -> Iterator[Array]:
     return (_short_windows if window <= batch else _long_windows)(columns, n, window, batch)
 
 
-def _short_windows(columns: Array, n: int, window: int, batch: int) -> Iterator[Array]:
+def _short_windows(columns: Array, n: int, window: int, batch: int) -> Iterator[Batch]:
     """Batches of factors, each for several whole blocks side by side."""
-    width, rows = columns.shape
+    rows = columns.shape[1]
     blocks = min(batch // window, -(-rows // window))
-    buffers = np.zeros((2, n + 1, width, blocks, window))
+    slide = _Slide(columns, n, window, window, blocks)
     for start in range(0, rows, blocks * window):
-        stop = start + blocks * window
-        entering = _padded(columns, start, stop).reshape(width, blocks, window)
-        leaving = _padded(columns, start - window, stop - window).reshape(width, blocks, window)
-        factors = _slide(entering, leaving, buffers)
-        yield factors.reshape(n + 1, width, -1)[..., : rows - start]
+        yield slide(start, start + blocks * window)
 
 
-def _long_windows(columns: Array, n: int, window: int, batch: int) -> Iterator[Array]:
+def _long_windows(columns: Array, n: int, window: int, batch: int) -> Iterator[Batch]:
     """Batches of factors, each for one piece of a block, so that memory is bounded.
 
     Every block is cut alike. The pieces between one that enters and the one that leaves are in all
@@ -70,34 +66,29 @@ def _long_windows(columns: Array, n: int, window: int, batch: int) -> Iterator[A
     pieces = -(-window // batch)
     edges = [window * k // pieces for k in range(pieces * -(-rows // window) + 1)]
     between = np.zeros((pieces, width, width))
-    buffers = np.zeros((2, n + 1, width, batch))
+    slide = _Slide(columns, n, window, -(-window // pieces))
     for k, (start, stop) in enumerate(pairwise(edges)):
         if start >= rows:
             return
         between[k % pieces] = 0.0
-        shared = qr_triangle(between.reshape(-1, width))
-        *_, shared_factors = prefix_factors(shared.T, n, forgetting=1.0)
-        entering = _padded(columns, start, stop)
-        between[k % pieces, : stop - start] = qr_triangle(entering.T)
-        leaving = _padded(columns, start - window, stop - window)
-        factors = _slide(entering, leaving, buffers[..., : stop - start], shared_factors[..., -1])
-        yield factors[..., : rows - start]
+        *_, shared = prefix_factors(qr_triangle(between.reshape(-1, width)).T, n, forgetting=1.0)
+        entering = qr_triangle(columns[:, start:stop].T)
+        between[k % pieces, : len(entering)] = entering
+        yield slide(start, stop, shared.in_order()[..., -1])
 
 
-def _slide(entering: Array, leaving: Array, buffers: Array, shared: Array | None = None) -> Array:
-    """For each t, the factor of `shared`, of `entering` up to t, and of `leaving` after t."""
-    factors, others = buffers
-    running_factors(entering, factors, shared)
-    backwards = np.zeros_like(leaving)
-    backwards[..., 1:] = leaving[..., :0:-1]
-    running_factors(backwards, others)
-    merge_factors(factors, others[..., ::-1].copy())
-    return factors
+class _Slide:
+    """For each row, the factor of its piece so far and of the rest of the piece that leaves."""
 
+    def __init__(self, columns: Array, n: int, window: int, length: int, pieces: int = 1) -> None:
+        self._columns, self._window = columns, window
+        self._entering, self._leaving = (Runs(n, len(columns), length, pieces) for _ in range(2))
 
-def _padded(columns: Array, start: int, stop: int) -> Array:
-    """A copy of rows start to stop, with zeros, which have no effect, outside the record."""
-    part = np.zeros((len(columns), stop - start))
-    inside = columns[:, max(start, 0) : max(stop, 0)]
-    part[:, max(-start, 0) :][:, : inside.shape[1]] = inside
-    return part
+    def __call__(self, start: int, stop: int, shared: Array | None = None) -> Batch:
+        columns, window = self._columns, self._window
+        entering, leaving = self._entering, self._leaving
+        merge_factors(
+            entering.up_to(entering.rows(columns, start, stop), shared),
+            leaving.after(leaving.rows(columns, start - window, stop - window)),
+        )
+        return entering.batch(min(stop, columns.shape[1]) - start)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loopid.arguments import Array, positive_number, regression
-from loopid.estimators.factors import rows_at_once, running_factors, scaled_columns
+from loopid.estimators.factors import Batch, Runs, rows_at_once, scaled_columns
 from loopid.estimators.trajectory import Trajectory, follow
 from loopid.estimators.triangle import used_rows
 
@@ -55,19 +55,19 @@ def rls(
 
 def prefix_factors(
     columns: Array, n: int, forgetting: float, prior: Array | None = None
-) -> Iterator[Array]:
+) -> Iterator[Batch]:
     """The factor after each row, in batches that share one buffer."""
     width, rows = columns.shape
     factor = np.zeros((n + 1, width)) if prior is None else prior
     batch = min(rows_at_once(n, width - n), rows)
     if forgetting < 1:
         batch = max(1, min(batch, int(math.log(_MAX_GROWTH) / -math.log(forgetting))))
-    growth = forgetting ** (-0.5 * np.arange(batch))
-    buffer = np.zeros((n + 1, width, batch))
+    runs = Runs(n, width, batch)
+    growth = forgetting ** (-0.5 * runs.time)
     for start in range(0, rows, batch):
-        count = min(batch, rows - start)
-        factors = buffer[..., :count]
-        grown = columns[:, start : start + count] * growth[:count]
-        running_factors(grown, factors, factor * math.sqrt(forgetting))
-        factor = factors[..., -1] / growth[count - 1]
-        yield factors
+        entering = runs.rows(columns, start, rows)
+        entering *= growth
+        runs.up_to(entering, factor * math.sqrt(forgetting))
+        factors, slots = done = runs.batch(rows - start)
+        factor = factors[..., slots[-1]] / growth.flat[slots[-1]]
+        yield done

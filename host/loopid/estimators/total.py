@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from itertools import product
 
 import numpy as np
+import scipy  # its parts load when first used, and `arx` seldom needs one
 from numpy.typing import ArrayLike
 
 from loopid.arguments import Array, column, regression, whole_number
@@ -12,7 +13,6 @@ from loopid.estimators.batch import Estimate, column_names
 from loopid.estimators.triangle import (
     binary_scale,
     checked_inverse,
-    norms,
     qr_triangle,
     quick_triangle,
     used_rows,
@@ -20,6 +20,10 @@ from loopid.estimators.triangle import (
 
 # Singular values this close, relative to their size, are equal but for rounding.
 _TIE = 1e-10
+_NO_SOLUTION = (
+    "total least squares has no unique solution: some combination of the noisy regressors varies "
+    "no more than the noise"
+)
 
 
 def total_least_squares(
@@ -50,7 +54,7 @@ def total_least_squares(
         used = regressors if w is None else regressors[w > 0]
         ends_agree = (used[:1] == used[-1:]).nonzero()[1]  # only these need a full scan
         exact = [i for i in ends_agree if (used[:, i] == used[0, i]).all()]
-    for index in np.ravel(np.asarray(exact, dtype=object)):
+    for index in np.asarray(exact, dtype=object).flat:
         if whole_number("each of exact", index) >= n:
             raise ValueError(f"exact names column {index}, but X has columns 0 to {n - 1}")
         levels[index] = 0.0
@@ -71,7 +75,7 @@ def solve_total(
     has each column's (measurement, shift in rows). It affects only the standard errors.
     """
     n = X.shape[1]
-    if (noise < 0).any() or (noise[n:] == 0).any():
+    if noise.min() < 0 or not noise[n:].all():
         raise ValueError("noise must be above 0 for y, and not negative for the other columns")
     spare = used_rows(y, weights, n) - n
 
@@ -80,20 +84,20 @@ def solve_total(
     exact = len(noise) - int(np.count_nonzero(noise))
     units = np.where(noise > 0, noise, 1.0)
     R = quick_triangle(X, y, weights) / units
-    if noise[:exact].any():
+    if exact and noise[:exact].any():
         R = qr_triangle(R[:, order])
     scale = binary_scale(R[:, n:], None)
     R *= scale
     root, _ = checked_inverse(R[:n, :n], [names[i] for i in order[:n]])
 
-    slopes, leftover = _noisy_slopes(R[exact:, exact:], root[exact:, exact:])
+    slopes, axes, leftover = _noisy_slopes(R[exact:, exact:], root[exact:, exact:])
     fixed = root[:exact, :exact] @ (R[:exact, n:] - R[:exact, exact:n] @ slopes)
     scaled_theta = np.concatenate([fixed, slopes])
 
     # G = (X'X - s J)^-1 has the noise taken out: s is the leftover and J marks the noisy columns.
-    G = root @ np.linalg.solve(np.eye(n) - leftover * root[exact:].T @ root[exact:], root.T)
+    G = root @ _solve(np.eye(n) - leftover * root[exact:].T @ root[exact:], root.T)
     if sources is None:
-        spread = _spread_of_independent_rows(G, slopes, leftover)
+        spread = _spread_of_independent_rows(G, slopes, axes, leftover)
     else:
         rows = (np.column_stack([X, y]) * (scale / units))[:, order]
         rows = rows if weights is None else rows * np.sqrt(weights)[:, None]
@@ -106,40 +110,44 @@ def solve_total(
     return Estimate(theta, spread[undo] * ratio, y - X @ theta)
 
 
-def _noisy_slopes(R: Array, root: Array) -> tuple[Array, float]:
-    """theta = -V12 V22^-1 from the m least singular vectors, and their mean squared value.
+def _noisy_slopes(R: Array, root: Array) -> tuple[Array, Array, float]:
+    """theta = -V12 V22^-1 from the m least singular vectors, V11, and those values' mean square.
 
     `root` is the inverse of the regressors' part of R.
     """
-    from scipy.linalg.lapack import dgejsv  # slow to import, and `arx` seldom needs it
-
     n = len(root)
     # Jacobi's SVD keeps small values accurate however the columns' units differ; numpy's does not.
-    values, _, vectors, (numerator, denominator, *_), _, _ = dgejsv(R, joba=0, jobp=0)
+    jacobi = scipy.linalg.lapack.dgejsv
+    values, _, vectors, (numerator, denominator, *_), _, _ = jacobi(R, joba=0, jobp=0)
     singular, directions = values * (numerator / denominator), vectors.T
     # The solution exists, and is the only one, when X alone is further from losing rank than [X y].
     reach = singular[n] * (1 + _TIE) * root
     if np.vdot(reach, reach) >= 1 and np.linalg.norm(reach, 2) >= 1:  # the first bounds the second
         tied = singular[n - 1] <= singular[n] * (1 + _TIE)
         if tied or np.linalg.norm(directions[n:, n:], -2) ** 2 < _TIE or len(R) == n + 1:
-            raise UndeterminedError(
-                "total least squares has no unique solution: some combination of the noisy "
-                "regressors varies no more than the noise"
-            )
-    slopes = -np.linalg.solve(directions[n:, n:], directions[n:, :n]).T
-    return slopes, float(singular[n:] @ singular[n:] / (len(R) - n))
+            raise UndeterminedError(_NO_SOLUTION)
+    slopes = -_solve(directions[n:, n:], directions[n:, :n]).T
+    return slopes, vectors[:n, :n], float(singular[n:] @ singular[n:] / (len(R) - n))
 
 
-def _spread_of_independent_rows(G: Array, slopes: Array, leftover: float) -> Array:
+def _solve(A: Array, B: Array) -> Array:
+    """As `np.linalg.solve`, whose checks take far longer than so small a system."""
+    *_, solution, is_singular = scipy.linalg.lapack.dgesv(A, B)
+    if is_singular:
+        raise UndeterminedError(_NO_SOLUTION)
+    return solution
+
+
+def _spread_of_independent_rows(G: Array, slopes: Array, axes: Array, leftover: float) -> Array:
     """Large-sample standard errors at unit noise, with B the slopes and s the leftover.
 
     cov(theta_k) = (1 + |B_k|^2) (G + s G N G), where N = (I + B B')^-1 on the noisy columns.
+    That is V11 V11', with V11 the `axes`.
     """
     n, noisy = len(G), len(slopes)
-    axes, stretch, _ = np.linalg.svd(slopes)
-    axes[:, : len(stretch)] /= np.hypot(1.0, stretch)
     extra = ((G[:, n - noisy :] @ axes) ** 2).sum(axis=1)
-    return np.sqrt(abs(G.diagonal() + leftover * extra))[:, None] * np.hypot(1.0, norms(slopes, 0))
+    lengths = np.hypot.reduce(slopes, initial=1.0)
+    return np.sqrt(abs(G.diagonal() + leftover * extra))[:, None] * lengths
 
 
 def _spread_of_shifted_rows(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from loopid.arguments import Array, like_y
-from loopid.estimators.factors import EMPTY_PIVOT
+from loopid.estimators.factors import EMPTY_PIVOT, Batch
 
 # A pivot is measured against the length of its column. Above _SOUND it needs no closer look;
 # below _DEPENDENT it may be nothing but rounding.
@@ -34,7 +34,7 @@ class Trajectory:
 
 
 def follow(
-    batches: Iterable[Array], X: Array, y: Array, scale: Array, has_prior: bool = False
+    batches: Iterable[Batch], X: Array, y: Array, scale: Array, has_prior: bool = False
 ) -> Trajectory:
     """Solve successive batches of factors, one for each row, of the columns [X y] * scale."""
     (rows, n), m = X.shape, y.shape[1]
@@ -43,9 +43,10 @@ def follow(
     units = scale[:n, None, None] / scale[n:, None]
     held = np.zeros((n, m))
     start = 0
-    for factors in batches:
-        stop = start + factors.shape[-1]
-        solved, determined[start:stop] = _back_substitute(factors, held)
+    for batch in batches:
+        stop = start + len(batch.slots)
+        solved, determined[start:stop] = _back_substitute(batch, held)
+        solved = solved.take(batch.slots, axis=-1)
         held = solved[..., -1].copy()
         solved *= units
         theta[start + 1 : stop + 1] = solved.transpose(2, 0, 1)
@@ -55,29 +56,28 @@ def follow(
     return Trajectory(theta[1:], y - np.einsum("ti,tik->tk", X, theta[:-1]), determined)
 
 
-def _back_substitute(factors: Array, held: Array) -> tuple[Array, NDArray[np.bool_]]:
+def _back_substitute(batch: Batch, held: Array) -> tuple[Array, NDArray[np.bool_]]:
     """Solve R theta = z at each time. A parameter whose pivot has failed keeps its last value."""
-    (n, m), times = held.shape, factors.shape[-1]
-    theta = np.empty((n, m, times))
+    (n, m), (factors, slots), times = held.shape, batch, len(batch.slots)
+    theta = np.empty((n, m, factors.shape[-1]))
     determined = np.ones(times, dtype=bool)
-    output_length = _length(factors[:, n:])
+    output_energy = np.einsum("ikt,ikt->kt", factors[:, n:], factors[:, n:])
     for i in reversed(range(n)):
-        pivot, length = factors[i, i], _length(factors[: i + 1, i])
+        pivot, energy = factors[i, i], factors[n, i]
         known = np.einsum("jt,jkt->kt", factors[i, i + 1 : n], theta[i + 1 :])
-        theta[i] = (factors[i, n:] - known) / pivot
-        if (pivot > _SOUND * length + _FADED).all():
+        np.divide(factors[i, n:] - known, pivot, out=theta[i])
+        if (pivot**2 > _SOUND**2 * energy + _FADED**2).all():
             continue
+        length = np.sqrt(energy + EMPTY_PIVOT)
         # Rounding moves a least squares parameter by about eps |column| |residual| / pivot^2.
         rounding = np.finfo(float).eps * (length / pivot) * (factors[n, n:] / pivot)
-        size = np.abs(theta[i]) + output_length / length
+        size = np.abs(theta[i]) + np.sqrt(output_energy) / length
         usable = pivot > _DEPENDENT * length + _FADED
         usable &= (rounding <= _ROUNDING_SHARE * size).all(axis=0)
         if not usable.all():
+            usable = usable.take(slots)
             last_usable = np.maximum.accumulate(np.where(usable, np.arange(1, times + 1), 0))
-            theta[i] = np.column_stack([held[i], theta[i]])[:, last_usable]
+            for k, values in enumerate(theta[i]):
+                values[slots] = np.append(held[i, k], values.take(slots)).take(last_usable)
             determined &= usable
     return theta, determined
-
-
-def _length(entries: Array) -> Array:
-    return np.sqrt(np.einsum("k...,k...->...", entries, entries))

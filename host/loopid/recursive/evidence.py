@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loopid.arguments import Array
-from loopid.estimators.factors import EMPTY_PIVOT, scaled_columns
+from loopid.estimators.factors import EMPTY_PIVOT, Batch, scaled_columns
 from loopid.estimators.fixed_memory import window_factors
 from loopid.estimators.rls import prefix_factors
 from loopid.estimators.trajectory import follow
@@ -45,9 +45,10 @@ def estimate(
     # With forgetting, the factors are right only up to a scale, which the rows' energy gives.
     energy = faded((columns**2).sum(axis=0)[:, None], forgetting)
 
-    def noted(batches: Iterator[Array]) -> Iterator[Array]:
+    def noted(batches: Iterator[Batch]) -> Iterator[Batch]:
         done = 0
-        for factors in batches:
+        for batch in batches:
+            factors = batch.in_order()
             rows = np.arange(done, done := done + factors.shape[-1])
             triangles = np.triu(factors.transpose(2, 0, 1))
             squares = triangles**2
@@ -61,7 +62,7 @@ def estimate(
                 triangles, scale[:n, None] * directions[np.maximum(rows - n, 0)]
             )
             covariance.append(Z.transpose(0, 2, 1) @ Z / weight)
-            yield factors
+            yield batch
 
     batches = (
         window_factors(columns, n, window) if window else prefix_factors(columns, n, forgetting)

@@ -17,6 +17,7 @@ from loopid_dev.host_benchmark.timing import Call, best_seconds
 
 _FORGETTING = 0.99
 _WINDOW = 100
+_SIZES = [(rows, n) for rows in (1000, 100_000) for n in (4, 12)]
 
 
 class Race(NamedTuple):
@@ -111,15 +112,15 @@ RACES = {
 
 
 def report(only: list[str]) -> Iterator[str]:
-    yield "| method | rows | n | loopid, us a row | peers, us a row | lead over the fastest |"
-    yield "|---|---|---|---|---|---|"
+    """For each size, our time for a row, and how many times longer the fastest peer takes."""
+    yield "| method | " + " | ".join(f"{rows:,} rows, n = {n}" for rows, n in _SIZES) + " |"
+    yield "|---" * (len(_SIZES) + 1) + "|"
     for name in (name for name in RACES if not only or name in only):
-        for rows in (1000, 100_000):
-            for n in (4, 12):
-                race = RACES[name](rows, n)
-                ours = best_seconds(race.ours) / rows * 1e6
-                with np.errstate(all="ignore"):
-                    theirs = {k: best_seconds(v) / rows * 1e6 for k, v in race.peers.items()}
-                listed = ", ".join(f"{peer} {time:.3g}" for peer, time in theirs.items())
-                lead = min(theirs.values()) / ours
-                yield f"| `{name}` | {rows:,} | {n} | {ours:.3f} | {listed} | {lead:.1f}x |"
+        cells = []
+        for rows, n in _SIZES:
+            race = RACES[name](rows, n)
+            with np.errstate(all="ignore"):
+                ours, *theirs = best_seconds(race.ours, *race.peers.values())
+            fastest, peer = min(zip(theirs, race.peers, strict=True))
+            cells.append(f"{ours / rows * 1e6:.2g} us, {fastest / ours:.1f}x {peer}")
+        yield f"| `{name}` | {' | '.join(cells)} |"

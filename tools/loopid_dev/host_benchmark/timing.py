@@ -7,13 +7,24 @@ from collections.abc import Callable
 Call = Callable[[], object]
 
 _ENOUGH_SECONDS = 0.5
-_MOST_RUNS = 30
+_BRIEF_SECONDS = 0.2
+_FEWEST_RUNS, _MOST_RUNS = 3, 30
 
 
-def best_seconds(call: Call) -> float:
-    """The least CPU time, over all threads, of two or more runs."""
+def best_seconds(*calls: Call) -> list[float]:
+    """Each call's least CPU time, over all threads. They take turns, and so meet the same load."""
+    rounds: list[list[float]] = []
+    spent = 0.0
+    while len(rounds) < _FEWEST_RUNS or (spent < _ENOUGH_SECONDS and len(rounds) < _MOST_RUNS):
+        rounds.append([_seconds(call) for call in calls])
+        spent += sum(rounds[-1])
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def _seconds(call: Call) -> float:
+    """The better of two runs where they are brief, since the first finds the caches cold."""
     times: list[float] = []
-    while len(times) < 2 or (sum(times) < _ENOUGH_SECONDS and len(times) < _MOST_RUNS):
+    while len(times) < 2 and sum(times) < _BRIEF_SECONDS:
         start = time.process_time()
         call()
         times.append(time.process_time() - start)
