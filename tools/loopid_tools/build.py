@@ -1,6 +1,5 @@
 """The device package as `.mpy` files, ready for a board."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Collection
@@ -22,8 +21,6 @@ from loopid_tools.packing.slimming import with_constants_inlined
 
 ARCHITECTURES = tuple(TARGETS)
 DEVICE = Path(uloopid.__file__).parent
-KERNELS = DEVICE / "kernels"
-HOST_ONLY = KERNELS / "types.py"
 COMPILER = Path(__file__).with_name("compiler")
 ON_BOARD = Path(__file__).with_name("on_board")
 
@@ -49,17 +46,8 @@ def build_package(
     def make() -> Files:
         sizes = {name: len(code) for name, code in native.items()}
         sources = lowered_sources(bool(target), reason)
-        if (DEVICE / "_backend.py").exists() and not os.environ.get("LINK"):  # the old kernels
-            texts = {
-                n.replace(".", "/")[8:]
-                + "/__init__" * (DEVICE.parent / n.replace(".", "/")).is_dir(): t
-                for n, t in sources.items()
-            }
-            texts, imported = {k.lstrip("/"): t for k, t in texts.items()}, set(native)
-        else:
-            texts, imported = packed(
-                sources, sizes, features, most_files, bool(target and target.is_xtensa)
-            )
+        is_xtensa = bool(target and target.is_xtensa)
+        texts, imported = packed(sources, sizes, features, most_files, is_xtensa)
         files = {f"{name.replace('.', '/')}.mpy": native[name] for name in sorted(imported)}
         for stem, text in texts.items():
             # Tracebacks name the module, not its file: the board already holds that string.
@@ -76,7 +64,7 @@ def build_package(
 
 
 def bytecode(source: str, name: str) -> bytes:
-    """Compile one module with mpy-cross; `name` is what tracebacks show."""
+    """Compile one module with mpy-cross; `name` is what tracebacks show, with no line numbers."""
     if sys.platform != "win32":
         return _mpy_cross(source, name)
     with TemporaryDirectory() as folder:  # Windows would translate newlines in piped bytecode
@@ -104,10 +92,8 @@ def lowered_sources(native: bool, reason: str | None = None) -> dict[str, str]:
     def make() -> Files:
         package = Package(DEVICE)
         texts = {module.path: text for module, text in lowered(package, native).items()}
-        del texts[HOST_ONLY]
         if native:
-            for name, source in (("_backend", "native_backend"), ("_records", "records")):
-                texts[DEVICE / f"{name}.py"] = (ON_BOARD / f"{source}.py").read_text("utf-8")
+            texts[DEVICE / "_records.py"] = (ON_BOARD / "records.py").read_text(encoding="utf-8")
         modules = [Module(package, path, text) for path, text in texts.items()]
         return {module.name: with_constants_inlined(module).encode() for module in modules}
 

@@ -8,6 +8,7 @@ MOST_FILES = 35  # a pyboard erases whole sectors to close each one
 HOMES = {
     name: f"{uloopid.__name__}.{module}"
     for name, module in (entry.split(":") for entry in uloopid._HOMES.split())
+    if __import__("importlib.util").util.find_spec(f"uloopid.{module}")  # until all are written
 }
 ALWAYS = ("NATIVE", "NATIVE_REASON")
 MODULES = ("design",)  # that the manual imports from
