@@ -7,65 +7,83 @@ from collections import Counter
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import uloopid
-from loopid_tools.build import PROBE, families
-from support.emulator import compiled_for
-from uloopid import _backend
+from loopid_tools.compiler.layout import TABLES, Kind, Record
+from loopid_tools.compiler.signatures import signature
+from loopid_tools.single_precision import Singles, rounding_class
+from support.emulator import Entry, compiled_for, families
 
 CORES = ["x64", "armv6m", "armv7m", "armv7emsp", "rv32imc", "xtensawin", "xtensawin-fpu"]
 NASTY = [math.nan, math.inf, -math.inf, 1e38, -1e20, 1e-42, 0, -0.0, 7, 2**40]
 
 
-def bits(values):
-    """Every NaN counts as the same one: cores differ in which they make."""
-    values = np.array(values, np.float32)
-    return np.where(np.isnan(values), np.float32("nan"), values).tobytes()
+def in_float32(instance, record):
+    twin = rounding_class(object, record)()
+    for name, field in record.fields.items():
+        value = getattr(instance, name)
+        if isinstance(field.kind, Record):
+            value = in_float32(value, field.kind)
+        elif field.kind in TABLES:
+            value = [Singles.of(row) for row in value]
+        elif field.kind is Kind.VECTOR:
+            value = Singles.of(value)
+        elif field.kind is Kind.INTEGERS:
+            value = list(value)
+        setattr(twin, name, value)
+    return twin
 
 
-def both_ways(calls, name, python, native, *arguments):
-    calls[name] += 1
-    arrays = {id(each): each for each in arguments if isinstance(each, array)}
-    copies = {
-        key: np.array(each) if each.typecode == "f" else list(each) for key, each in arrays.items()
-    }
-    with np.errstate(all="ignore"):
-        expected = python(*(copies.get(id(each), each) for each in arguments))
-    result = native(*arguments)
-    assert result == expected, name
-    for key, each in arrays.items():
-        same = bits if each.typecode == "f" else list
-        assert same(each) == same(copies[key]), f"{name}, call {calls[name]}"
-    return result
+def bits(instance, record, path=""):
+    """By each field's path. Every NaN counts as the same one: cores differ in which they make."""
+    found = {}
+    for name, field in record.fields.items():
+        value = getattr(instance, name)
+        if isinstance(field.kind, Record):
+            found |= bits(value, field.kind, f"{path}{name}.")
+        else:
+            values = np.ravel(np.array(value, float)).tolist()
+            found[path + name] = [each.hex() for each in values]
+    return found
 
 
 @contextmanager
-def compared_on(arch):
-    calls = Counter()
-    with compiled_for(arch):
-        load = _backend.kernels
+def compared_on(arch, every):
+    """Yields how often each family was called. One call in `every` is compared."""
+    calls, native = Counter(), Entry.__call__
+    entries = [entry for family in families() for entry in family.exports().values()]
+    sources = {each: getattr(import_module(each.module.name), each.node.name) for each in entries}
+    modules = {import_module(module.name) for module in entries[0].module.package.modules()}
 
-        def kernels(family):
-            python = import_module(f"uloopid.kernels.{family}")
-            functions = {
-                name: partial(
-                    both_ways,
-                    calls,
-                    f"{family}.{name}",
-                    getattr(python, name),
-                    getattr(load(family), name),
-                )
-                for name in python.__all__
-            }
-            return SimpleNamespace(**functions)
+    def both_ways(entry, *arguments):
+        calls[entry.function.module] += 1
+        if calls[entry.function.module] % every:
+            return native(entry, *arguments)
+        kinds = signature(entry.function).parameters.values()
+        records = [(i, kind) for i, kind in enumerate(kinds) if isinstance(kind, Record)]
+        twins = list(arguments)
+        for i, record in records:
+            twins[i] = in_float32(arguments[i], record)
+        for module in modules:
+            module.float = np.float32  # or float(an_int) would be a double
+        try:
+            with np.errstate(all="ignore"):
+                expected = sources[entry.function](*twins)
+        finally:
+            for module in modules:
+                del module.float
+        result = native(entry, *arguments)
+        assert result == expected, entry.function.node.name
+        for i, record in records:
+            assert bits(arguments[i], record) == bits(twins[i], record), entry.function.node.name
+        return result
 
-        with patch.multiple(_backend, kernels=kernels, shortcut=lambda *_: None):
-            yield calls
+    with patch.multiple(Entry, __call__=both_ways, shortcut=lambda *_: None), compiled_for(arch):
+        yield calls
 
 
 def sampler(draw):
@@ -128,21 +146,31 @@ def exercise_controllers(draw):
     assert loop.state == "tuned", loop.reason
 
 
-def exercise(arch, seeds):
-    with compared_on(arch) as calls:
+def exercise_long_memory(draw):
+    sample = sampler(draw)
+    for learner in (uloopid.RLS(2, memory=1e5, outputs=2), uloopid.PolyFit(1)):
+        learner._state.memory.rows = 5e4
+        for _ in range(20):
+            x, y = [sample(), sample()], [sample(), sample()]
+            learner.update(*((x, y) if isinstance(learner, uloopid.RLS) else x))
+
+
+def exercise(arch, seeds, every):
+    with compared_on(arch, every) as calls:
         for seed in seeds:
             exercise_estimators(random.Random(seed))
+            exercise_long_memory(random.Random(seed))
             exercise_models(random.Random(seed))
         exercise_controllers(random.Random(seeds[0]))
-    assert {name.split(".")[0] for name in calls} == set(families()) - {PROBE.stem}
+    assert set(calls) == set(families())
 
 
 @pytest.mark.parametrize("arch", CORES)
 def test_every_family_matches_its_source_in_float32(arch):
-    exercise(arch, range(2 * CORES.index(arch), 2 * CORES.index(arch) + 2))
+    exercise(arch, [CORES.index(arch)], every=5)
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("arch", CORES)
 def test_many_more_sizes_and_scales(arch):
-    exercise(arch, range(100, 200))
+    exercise(arch, range(100, 200), every=1)

@@ -8,27 +8,33 @@ import pytest
 import uloopid
 from loopid_tools.build import ARCHITECTURES
 from loopid_tools.compiler.mpy import mpy_file
+from loopid_tools.compiler.places import Places
 from loopid_tools.compiler.targets import TARGETS
-from support.emulator import Fault, Machine, built, compile_source, compiled_for
+from support.emulator import Fault, Machine, compiled_for
+from support.emulator.functions import compile_functions, load_functions
 
 PEEK_AND_POKE = """
 __all__ = ("peek", "poke")
-def peek(k: Ints, at: int) -> int:
+def peek(k: Integers, at: int) -> int:
     return k[at]
-def poke(k: Ints, at: int) -> None:
+def poke(k: Integers, at: int) -> None:
     k[at] = 1
 """
+BEYOND = (-4, 3, -5000, 5000)  # three words precede the vector in its array
 
 
 @pytest.mark.parametrize("arch", ["x64", "armv6m", "rv32imc"])
-def test_one_element_beyond_either_end_of_an_array_is_a_fault(arch, tmp_path):
-    content = compile_source(PEEK_AND_POKE, tmp_path, arch)
+@pytest.mark.parametrize("outcome", [IndexError, Fault])
+def test_a_step_out_of_the_array_is_refused_or_is_a_fault(arch, outcome, tmp_path, monkeypatch):
+    if outcome is Fault:
+        monkeypatch.setattr(Places, "check_index", lambda *_: None)
+    content = compile_functions(PEEK_AND_POKE, tmp_path, arch)
     k = array("i", [5, 6, 7])
-    assert [Machine(arch).load(content).peek(k, at) for at in range(3)] == [5, 6, 7]
+    assert [load_functions(Machine(arch), content).peek(k, at) for at in range(3)] == [5, 6, 7]
     for name in ("peek", "poke"):
-        for at in (-1, 3, -5000, 5000):
-            with pytest.raises(Fault):
-                getattr(Machine(arch).load(content), name)(k, at)
+        for at in BEYOND:
+            with pytest.raises(outcome):
+                getattr(load_functions(Machine(arch), content), name)(k, at)
 
 
 @pytest.mark.parametrize(
@@ -48,12 +54,13 @@ def test_a_broken_calling_convention_is_a_fault(mischief, complaint):
 
 
 @pytest.mark.parametrize(("arch", "richer"), [("armv6m", "armv7m"), ("armv7em", "armv7emsp")])
-def test_an_instruction_that_the_core_lacks_is_a_fault(arch, richer):
+def test_an_instruction_that_the_core_lacks_is_a_fault(arch, richer, tmp_path):
+    source = '__all__ = ["divide"]\ndef divide(f: Vector) -> None: f[0] /= f[1]'
     machine = Machine(arch)
     machine.core = replace(machine.core, number=TARGETS[richer].number)
     with pytest.raises(Fault, match=r"INSN_INVALID|EXCEPTION"):
-        native = machine.load(built(richer)["uloopid/native_probe.mpy"])
-        native.probe(array("f", [0] * 3), array("i", [5]), (1, 2), [0.5], 3.0, [0.0])
+        native = load_functions(machine, compile_functions(source, tmp_path, richer))
+        native.divide(array("f", [1, 3]))
 
 
 class Boaster:
@@ -89,3 +96,16 @@ def test_no_sequence_leads_native_code_out_of_its_arrays(arch):
         assert model.update(Boaster(2, 10**6), 1.0)
         with pytest.raises(ValueError, match="u must hold 2"):
             model.update(array("f", [1]), 1.0)
+
+
+@pytest.mark.parametrize("arch", ["armv7emsp", "rv32imc"])
+def test_floats_that_only_the_firmware_can_read_give_the_same_bits(arch, monkeypatch):
+    found = []
+    for boxes_singles in (True, False):
+        monkeypatch.setattr(Machine, "boxes_singles", boxes_singles)
+        with compiled_for(arch):
+            est = uloopid.RLS(3)
+            for x in ([0.1, 0.2, 0.3], [0.7, 2, 0.5], [1, 0.9, -0.4]):
+                est.update(x, 1.1)
+        found.append(est.theta)
+    assert found[0] == found[1] != [0, 0, 0]

@@ -6,7 +6,8 @@ from array import array
 import numpy as np
 import pytest
 
-from support.emulator import Machine, compile_source
+from support.emulator import Machine
+from support.emulator.functions import compile_functions, load_functions
 
 CORES = ["x64", "armv6m", "armv7m", "armv7emsp", "rv32imc", "xtensawin", "xtensawin-fpu"]
 SIZE = 8  # of both arrays
@@ -94,11 +95,16 @@ class Writer:
             f"for {counter} in range({{I}} & 3):",
             f"for {counter} in range({{I}} % 9, {{I}} % 5 - 2, -2):",
             f"for {counter} in range(0, {{I}} % 9 - 4, {{I}} % 5 - 2 | 1):",
+            f"for {counter} in range({{I}} % 8, {{I}} % 8 - 1, -1):",
             f"while {counter} < 3 and {{B}}:",
         )
         if loop is None:
             return [f"if {self.truth(2)}:", *self.block(depth), "else:", *self.block(depth)]
-        head = [f"{counter} = 0", self.fill(2, (loop,)), f"    {counter} += 1"]
+        # A loop that leaves its counter alone, and always indexes by it, is checked only once.
+        first = f"{counter} += 1"
+        if loop.endswith(("3):", "-1):")) and self.pick(True, False):
+            first = f"f[{counter}] += y"
+        head = [f"{counter} = 0", self.fill(2, (loop,)), f"    {first}"]
         self.counters.append(counter)
         body = self.block(depth)
         self.counters.pop()
@@ -110,10 +116,10 @@ class Writer:
     def program(self, count):
         lines = ["SEVEN = 7", "THIRD = 1 / 3", f"__all__ = {[f'run{i}' for i in range(count)]}"]
         for i in range(count):
-            lines += [f'def step{i}(f: "Floats", k: "Ints", p: int, x: float) -> float:']
+            lines += [f'def step{i}(f: "Vector", k: "Integers", p: int, x: float) -> float:']
             lines += ["    q, r, y, b = k[0], k[1], f[0], p > 0", *self.block(3, length=4)]
             lines += ["    k[0], k[1], f[0] = q, r + int(b), y", "    return x"]
-            lines += [f'def run{i}(f: "Floats", k: "Ints", p: int) -> int:']
+            lines += [f'def run{i}(f: "Vector", k: "Integers", p: int) -> int:']
             lines += [f"    f[1] = step{i}(f, k, p, f[2])", "    return k[0] - k[1]"]
             self.functions = [f"step{i}"]
         return "\n".join(lines) + "\n"
@@ -124,7 +130,7 @@ def check(arch, seed, folder):
     python = {}
     exec(source, python)
     machine = Machine(arch)
-    native = machine.load(compile_source(source, folder, arch))
+    native = load_functions(machine, compile_functions(source, folder, arch))
     generator = np.random.default_rng(seed)
     for name in python["__all__"] * 20:
         f = generator.normal(size=SIZE).astype(np.float32)
@@ -156,10 +162,10 @@ def test_many_more_programs(arch, tmp_path):
 def test_integer_division_floors_at_the_ends_of_the_range_and_never_traps(arch, tmp_path):
     source = """
 __all__ = ["divide"]
-def divide(k: Ints) -> None:
+def divide(k: Integers) -> None:
     k[2], k[3] = k[0] // k[1], k[0] % k[1]
 """
-    native = Machine(arch).load(compile_source(source, tmp_path, arch))
+    native = load_functions(Machine(arch), compile_functions(source, tmp_path, arch))
     edges = [-(2**31), 1 - 2**31, -(2**30), -7, -1, 0, 1, 3, 2**30 + 1, 2**31 - 1]
     for a in edges:
         for b in edges:

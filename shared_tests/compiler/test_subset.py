@@ -7,10 +7,14 @@ import pytest
 
 from loopid_tools.compiler.source import SubsetError
 from support.emulator import Machine, compile_source
+from support.emulator.functions import compile_functions, load_functions
 
 PREAMBLE = """\
 from math import sqrt
-__all__ = ["kernel"]
+from uloopid.kernel import kernel
+class State:
+    f: Vector
+    k: Integers
 TABLE = (1, 2)
 TWICE = 1
 TWICE = 2
@@ -19,14 +23,14 @@ def half(x: float) -> float:
 def nothing() -> None:
     pass
 """
-HEAD = 'def kernel(f: "Floats", k: "Ints", x: "Samples", y: "Sample", out: "Buffer") -> None:\n'
+HEAD = 'def run(s: State, x: "Samples", y: "Sample", out: "Buffer") -> None:\n'
 
 
 def refusal(source, tmp_path):
     with pytest.raises(SubsetError) as caught:
-        compile_source(PREAMBLE + source, tmp_path, "armv6m")
+        compile_source(f"{PREAMBLE}@kernel\n{source}", tmp_path, "armv6m")
     place = re.match(rf"{re.escape(str(tmp_path))}.family\.py:(\d+): ", str(caught.value))
-    return int(place[1]) - PREAMBLE.count("\n"), str(caught.value)
+    return int(place[1]) - PREAMBLE.count("\n") - 1, str(caught.value)
 
 
 @pytest.mark.parametrize(
@@ -58,19 +62,19 @@ def refusal(source, tmp_path):
         ("k[0] = 1 << 31", "does not fit a signed 32-bit int"),
         ("k[0] = 1 // 0", "by zero"),
         ("f[-1] = 0.0", "cannot be negative"),
-        ("a = len(f)", "len takes Samples"),
+        ("a = len(f)", "len takes a user"),
         ("f[0] = y + 1.0", "`y` is Sample, not a number"),
         ("a = float(y)", "`y` is Sample, not a number"),
         ("f[0] = x[0]", "Samples has no element to use here"),
         ("x[0] = f[0]", "Samples has no element to use here"),
         ("f[0] = out[0]", "Buffer has no element to use here"),
-        ("kernel(f, k, x, y, out)", "recursive"),
+        ("run(s, x, y, out)", "recursive"),
         ("return 1", "annotated to return None"),
         ("a = = 1", "invalid syntax"),
     ],
 )
 def test_a_statement_is_refused_at_its_line(statement, reason, tmp_path):
-    line, message = refusal(f"{HEAD}    pass\n    {statement}\n", tmp_path)
+    line, message = refusal(f"{HEAD}    f, k = s.f, s.k\n    {statement}\n", tmp_path)
     assert line == 3
     assert re.search(reason, message)
 
@@ -78,14 +82,15 @@ def test_a_statement_is_refused_at_its_line(statement, reason, tmp_path):
 @pytest.mark.parametrize(
     ("definition", "reason"),
     [
-        ("def kernel(n) -> None: pass", "annotate n as one of"),
-        ("def kernel(n: list) -> None: pass", "annotate n as one of"),
-        ("def kernel(n: int): pass", "annotate the result of kernel"),
-        ("def kernel(n: int = 1) -> None: pass", "without defaults"),
-        ("def kernel(*n: int) -> None: pass", "plain parameters"),
-        ("def kernel(x: float) -> None: pass", "takes a float as a Sample"),
-        ("def kernel() -> float: return 1.0", "cannot return one"),
-        ("def kernel(n: int) -> int:\n    if n: return 1", "can end without returning"),
+        ("def run(n) -> None: pass", "annotate n as one of"),
+        ("def run(n: list) -> None: pass", "annotate n as one of"),
+        ("def run(n: int): pass", "annotate the result of run"),
+        ("def run(n: int = 1) -> None: pass", "without defaults"),
+        ("def run(*n: int) -> None: pass", "plain parameters"),
+        ("def run(x: float) -> None: pass", "takes a float as a Sample"),
+        ("def run(v: Vector) -> None: pass", "only as a field of a record"),
+        ("def run() -> float: return 1.0", "cannot return one"),
+        ("def run(n: int) -> int:\n    if n: return 1", "can end without returning"),
     ],
 )
 def test_a_definition_is_refused_at_its_line(definition, reason, tmp_path):
@@ -100,13 +105,13 @@ def test_constants_and_functions_come_from_other_modules(tmp_path):
     )
     source = """
 from .other import C as SIX, twice
-__all__ = ["kernel"]
-def kernel(k: Ints, doubled: bool) -> int:
+__all__ = ["run"]
+def run(k: Integers, doubled: bool) -> int:
     while True:
         k[0] += SIX
         if k[0] > 20:
             return twice(k[0]) if doubled else k[0]
 """
-    native = Machine("rv32imc").load(compile_source(source, tmp_path, "rv32imc"))
-    assert native.kernel(array("i", [0]), True) == 48
-    assert native.kernel(array("i", [1]), False) == 25
+    native = load_functions(Machine("rv32imc"), compile_functions(source, tmp_path, "rv32imc"))
+    assert native.run(array("i", [0]), True) == 48
+    assert native.run(array("i", [1]), False) == 25

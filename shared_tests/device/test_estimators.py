@@ -1,5 +1,6 @@
 """RLS, FixedMemoryLS and NLMS as a user meets them."""
 
+import inspect
 from array import array
 
 import numpy as np
@@ -7,8 +8,7 @@ import pytest
 
 from loopid_dev.golden.scenarios import regression
 from loopid_tools.single_precision import single_precision
-from uloopid import NLMS, RLS, FixedMemoryLS
-from uloopid.kernels.layout import COUNT, REJECTED
+from uloopid import NLMS, RLS, FixedMemoryLS, PolyFit
 
 MAKERS = {
     "rls": lambda: RLS(3, 0.99),
@@ -131,8 +131,8 @@ def test_reset_starts_afresh_and_theta_is_a_copy(make):
 
 def test_counters_carry_past_a_billion():
     est = RLS(1)
-    est._k[COUNT] = est._k[REJECTED] = 999_999_999
-    est._k[COUNT + 1] = 2
+    est._fit.accepted.units = est._fit.rejected.units = 999_999_999
+    est._fit.accepted.billions = 2
     est.update([1], 1)
     est.update([1], np.nan)
     assert (est.count, est.rejected) == (3_000_000_000, 1_000_000_000)
@@ -164,3 +164,10 @@ def test_counters_carry_past_a_billion():
 def test_a_mistake_names_its_argument(call, name):
     with pytest.raises(ValueError, match=f"^{name} "):
         call()
+
+
+@pytest.mark.parametrize("est", [RLS(2), FixedMemoryLS(2, 4), NLMS(2), PolyFit(2)])
+def test_a_setting_cannot_be_assigned_in_vain(est):
+    for name in inspect.signature(type(est)).parameters:
+        with pytest.raises(AttributeError, match="constructor"):
+            setattr(est, name, 1)

@@ -7,7 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 import loopid
 from loopid_dev.golden import scenarios
 from loopid_dev.golden.scenarios import Record, lagged
-from support.long_run import long_run
+from support import micropython
+from support.long_run import long_run, write_package
 
 
 def lengths(short, full):
@@ -126,3 +127,45 @@ def test_the_model_is_kept_through_a_quiet_spell(spell, setting, seeds):
         print(f" follows in {np.argmax(off < 0.02)} rows")
         assert off[:600].min() < 0.02 and off[600:].max() < 0.04
         assert off.max() < 1.1 * off[0], "a burst on resumption"
+
+
+TWO_SPELLS = """
+from uloopid import RLS, PolyFit
+def feed(est, points, rows):
+    update = est.update
+    for _ in range(rows // len(points)):
+        for x, y in points:
+            update(x, y)
+est = {learner}
+feed(est, {first}, {rows})
+feed(est, {second}, {rows})
+print(est.theta + est.stderr)
+"""
+
+
+def two_spells(learner, first, second, rows, tmp_path):
+    write_package(tmp_path)
+    program = TWO_SPELLS.format(learner=learner, first=first, second=second, rows=rows)
+    return np.reshape(eval(micropython.run(program, [tmp_path])), (2, -1))
+
+
+@lengths(1_000_000, 20_000_000)
+@pytest.mark.parametrize(("learner", "x"), [("RLS(1)", [0.1]), ("PolyFit(0)", 0.1)])
+def test_every_row_counts_however_many_came_before(learner, x, rows, tmp_path):
+    """Plain float32 sums give 3.79 for the mean of 2e7 ones and 2e7 fives."""
+    theta, stderr = two_spells(learner, [(x, 1.0)], [(x, 5.0)], rows, tmp_path)
+    scale = 10 if learner == "RLS(1)" else 1
+    within(1e-5, theta, [3 * scale])
+    within(1e-4, stderr, [2 * scale / np.sqrt(2 * rows)])
+
+
+@lengths(1_000_000, 20_000_000)
+@pytest.mark.parametrize("learner", ["RLS(2)", "PolyFit(1)", "RLS(2, 1 - 2**-22)"])
+def test_a_late_move_of_the_operating_point_is_followed(learner, rows, tmp_path):
+    """Here it is U that would stop changing."""
+    spells = [[(29600.0, 1.0), (30400.0, 2.0)], [(30000.0, 3.0), (30800.0, 7.0)]]
+    given = [[([1.0, x] if "RLS" in learner else x, y) for x, y in spell] for spell in spells]
+    theta, _ = two_spells(learner, *given, rows, tmp_path)
+    x, y = np.reshape(spells, (4, 2)).T
+    faded = (1 - 2**-22) ** rows if "22" in learner else 1
+    within(1e-4, theta, np.polyfit(x, y, 1, w=np.sqrt([faded, faded, 1, 1]))[::-1])

@@ -1,6 +1,6 @@
 """The device package under CPython in true float32, as most boards compute."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import import_module
@@ -19,6 +19,10 @@ from uloopid import _backend
 
 class Singles(list[Any]):
     """A vector that rounds what is stored in it."""
+
+    @classmethod
+    def of(cls, values: Iterable[float | None]) -> "Singles":
+        return cls(None if value is None else np.float32(value) for value in values)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         list.__setitem__(self, index, value if type(value) is np.float32 else np.float32(value))
@@ -46,25 +50,28 @@ def _rounding_constructors() -> dict[type, Callable[..., None]]:
     return {kind: _constructor(kind, record) for kind, record in zip(kinds, records, strict=True)}
 
 
-def _constructor(kind: Any, record: Record) -> Callable[..., None]:
+@cache
+def rounding_class(kind: type, record: Record) -> type:
+    """A subclass that rounds what is stored in the record's float fields."""
     floats = {name for name, field in record.fields.items() if field.kind is Kind.FLOAT}
 
     def store(self: object, name: str, value: Any) -> None:
         rounds = name in floats and type(value) is not np.float32
         self.__dict__[name] = np.float32(value) if rounds else value
 
-    def singles(values: list[Any]) -> Singles:
-        return Singles(None if value is None else np.float32(value) for value in values)
+    return type(record.value, (kind,), {"__setattr__": store})
 
-    original, rounding = kind.__init__, type(kind.__name__, (kind,), {"__setattr__": store})
+
+def _constructor(kind: Any, record: Record) -> Callable[..., None]:
+    original = kind.__init__
 
     def init(self: Any, *arguments: Any, **keywords: Any) -> None:
-        self.__class__ = rounding
+        self.__class__ = rounding_class(kind, record)
         original(self, *arguments, **keywords)
         for name, field in record.fields.items():
             value = getattr(self, name)
             if field.kind in TABLES:
-                value = [singles(row) for row in value]
-            setattr(self, name, singles(value) if field.kind is Kind.VECTOR else value)
+                value = [Singles.of(row) for row in value]
+            setattr(self, name, Singles.of(value) if field.kind is Kind.VECTOR else value)
 
     return init

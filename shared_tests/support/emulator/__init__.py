@@ -27,7 +27,7 @@ from support.emulator.machine import Machine
 from support.emulator.mirror import Mirror
 from uloopid import _backend, kernel
 
-__all__ = ["Fault", "Machine", "built", "compile_source", "compiled_for", "entries_of"]
+__all__ = ["Entry", "Fault", "Machine", "built", "compile_source", "compiled_for", "families"]
 
 built, machine_code, families = cache(build_package), cache(native_modules), cache(families)
 
@@ -43,13 +43,13 @@ class Entry:
     """Called as the source's function is."""
 
     def __init__(self, function, load):
-        self._name, self._load = function.node.name, load
+        self.function, self._load = function, load
         self._kinds = list(signature(function).parameters.values())
         self._mirrors = {}  # by id; each keeps its record alive
 
     def __call__(self, *arguments):
         with self._packed(arguments) as packed:
-            return getattr(self._load(), self._name)(*packed)
+            return getattr(self._load(), self.function.node.name)(*packed)
 
     def shortcut(self, owner, method, *bound):
         def update(*arguments, **keywords):
@@ -81,11 +81,6 @@ class Entry:
                 mirror.unpack()
 
 
-def entries_of(family, load):
-    """A family's entries by name. `load` returns its native module, from `Machine.load`."""
-    return {name: Entry(function, load) for name, function in family.exports().items()}
-
-
 def _old_shortcut(learner, method, arguments):
     if type(learner).update is method:
         family = learner._kernels
@@ -101,8 +96,8 @@ def compiled_for(arch):
     for family in families():
         if family.path.parent.name != "kernels":
             source = import_module(family.name)
-            entries = entries_of(family, partial(load, native_name(family)))
-            swaps |= {getattr(source, name): entry for name, entry in entries.items()}
+            for name, function in family.exports().items():
+                swaps[getattr(source, name)] = Entry(function, partial(load, native_name(family)))
     with ExitStack() as stack:
         # A module that is first imported inside takes the stand-ins too, so look again at the end.
         stack.callback(_swap, {new: old for old, new in swaps.items()})

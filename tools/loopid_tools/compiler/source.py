@@ -120,7 +120,7 @@ class Module:
     def exports(self) -> dict[str, Function]:
         """The functions marked @kernel; a module that has any is a family."""
         statement = self._definitions.get("__all__")
-        is_old = self.path.parent.name == "kernels" or self.path.stem == "family"
+        is_old = self.path.parent.name == "kernels" or "Floats" in self.text or "Ints" in self.text
         if not (isinstance(statement, ast.Assign) and is_old):
             nodes = (node for node in self.tree.body if isinstance(node, ast.FunctionDef))
             return {n.name: f for n in nodes if (f := Function(self, n)).is_entry}
