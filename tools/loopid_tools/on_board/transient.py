@@ -5,12 +5,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _transient(main: str, value: str) -> "Any":
-    """The function `value` of the file `main`: these names cost no heap."""
+def _transient(*main: str) -> "Any":
+    """The function main[1] of the file main[0]. These names, and one cell, cost the least heap."""
 
     def send(*args: "Any", **key: "Any") -> "Any":
         try:
-            return getattr(__import__("uloopid." + main, None, None, "_"), value)(*args, **key)
+            return getattr(__import__("uloopid." + main[0], None, None, "_"), main[1])(*args, **key)
         finally:
             for name in list(globals()):
                 if name.startswith("_new"):

@@ -11,7 +11,8 @@ from collections.abc import Collection, Iterable, Mapping
 from loopid_tools.packing.definitions import Definition
 
 FILE = "_new"  # starts the name of each transient file
-SET_UP = ("__init__", "reset", "save", "restore", "start_from")  # too rare for an import to matter
+OCCASIONAL = ("save", "restore", "start_from")
+SET_UP = ("__init__", "reset", *OCCASIONAL)  # too rare for an import at each call to matter
 
 
 def with_set_up_outlined(sources: Mapping[str, str], public: Collection[str]) -> dict[str, str]:
@@ -71,9 +72,16 @@ def is_outlined(definition: Definition) -> bool:
     return is_constructor(definition) and "_" in getattr(definition.node, "name", "")[1:]
 
 
+def is_occasional(definition: Definition) -> bool:
+    """Whether it is a set-up method that most programs never call."""
+    return is_outlined(definition) and getattr(definition.node, "name", "").endswith(OCCASIONAL)
+
+
 def has_identity(definition: Definition) -> bool:
     """Whether a second copy would differ from the first, as that of a class or a list does."""
     match definition.node:
-        case ast.FunctionDef() | ast.Assign(value=ast.Constant()):
+        case ast.FunctionDef():
+            return any(isinstance(node, ast.Global) for node in ast.walk(definition.node))
+        case ast.Assign(value=ast.Constant()):
             return False
     return True

@@ -8,10 +8,11 @@ to the roots' heaps, for as long as that costs next to nothing or there are too 
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-Item = TypeVar("Item", bound=Hashable)
+Node = TypeVar("Node", bound=Hashable)
 Roots = int  # a set of them, as bits
 
 FILE_BYTES = 300  # the heap that a module takes for being one: its name, globals and imports
@@ -19,38 +20,40 @@ PROGRAM_BYTES = 4000  # what any program holds anyway, against which its growth 
 NEGLIGIBLE = 0.02  # the growth, summed over the roots, that one file fewer is always worth
 
 
+@dataclass(eq=False)
+class Item:
+    """A program that uses it also `loads` others; of those, its file `imports` some."""
+
+    size: float
+    kind: str
+    loads: list["Item"] = field(default_factory=list)
+    imports: list["Item"] = field(default_factory=list)
+
+
 class Key(NamedTuple):
     roots: Roots
     kind: str
 
 
-def reachable(starts: Iterable[Item], needs: Callable[[Item], Iterable[Item]]) -> set[Item]:
+def reachable(starts: Iterable[Node], needs: Callable[[Node], Iterable[Node]]) -> set[Node]:
     found, pending = set(), list(starts)
     while pending:
-        if (item := pending.pop()) not in found:
-            found.add(item)
-            pending += needs(item)
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            pending += needs(node)
     return found
 
 
-def grouped(
-    items: Sequence[Item],
-    needs: Mapping[Item, Iterable[Item]],
-    size: Callable[[Item], float],
-    kind: Callable[[Item], str],
-    roots: Sequence[tuple[Item, float]],
-    most: int,
-) -> list[list[Item]]:
-    """`roots` come with their importance. A group keeps the items' order, and has one kind.
+def grouped(items: Sequence[Item], roots: Mapping[Item, float], most: int) -> list[list[Item]]:
+    """`roots` gives their importance. A group keeps the items' order, and has one kind.
 
-    Groups of a kind form no cycle, since whatever an item needs is loaded by all of its roots.
+    The groups' imports form no cycle, since what an item imports is loaded by all of its roots.
     """
-    sizes = {item: size(item) for item in items}
     loaded_by: dict[Item, Roots] = defaultdict(int)
     weights = []
-    for bit, (root, importance) in enumerate(roots):
-        loaded = reachable([root], needs.__getitem__)
-        weights.append(importance / (PROGRAM_BYTES + sum(sizes[item] for item in loaded)))
+    for bit, (root, importance) in enumerate(roots.items()):
+        loaded = reachable([root], lambda item: [*item.loads, *item.imports])
+        weights.append(importance / (PROGRAM_BYTES + sum(item.size for item in loaded)))
         for item in loaded:
             loaded_by[item] |= 1 << bit
 
@@ -59,13 +62,13 @@ def grouped(
         return sum(each for bit, each in enumerate(weights) if of >> bit & 1)
 
     while True:
-        keys = {item: Key(loaded_by[item], kind(item)) for item in items}
+        keys = {item: Key(loaded_by[item], item.kind) for item in items}
         groups: dict[Key, list[Item]] = defaultdict(list)
         imports: dict[Key, set[Key]] = defaultdict(set)
         for item, key in keys.items():
             groups[key].append(item)
-            imports[key].update(map(keys.__getitem__, needs[item]))
-        heaps = {key: FILE_BYTES + sum(map(sizes.__getitem__, groups[key])) for key in groups}
+            imports[key].update(map(keys.__getitem__, item.imports))
+        heaps = {key: FILE_BYTES + sum(item.size for item in groups[key]) for key in groups}
         below = {key: reachable([key], imports.__getitem__) for key in groups}
         merges = []
         for a, b in itertools.combinations(groups, 2):

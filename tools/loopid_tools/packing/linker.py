@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,12 +10,14 @@ from dataclasses import dataclass
 from loopid_tools.errors import CommandError
 from loopid_tools.packing import constructors
 from loopid_tools.packing.definitions import PACKAGE, Definition, Graph, Symbol
-from loopid_tools.packing.grouping import grouped, reachable
+from loopid_tools.packing.grouping import Item, grouped, reachable
+from loopid_tools.packing.scopes import Function
 from loopid_tools.packing.writer import Writer, free_name
 
 BYTES_PER_NODE = 1.5  # of bytecode, for each node of a syntax tree
 MINOR = 0.2  # the importance of a lazy import or a constant, which no program uses alone
-TRANSIENT_SHARE = 0.25  # of transient code's size that counts: its names stay, and it needs room
+FUNCTION_BYTES, NAME_BYTES = 60, 14
+TRANSIENT_SHARE = 0.05  # of transient code's size that counts, for the room that it needs at first
 
 
 @dataclass(frozen=True)
@@ -48,29 +51,34 @@ def link(
     resident = reachable(
         [*exported, *filter(constructors.has_identity, kept)],
         lambda each: [
-            *(d for d in needs[each] if not constructors.is_constructor(d)),
+            *itertools.filterfalse(constructors.is_constructor, needs[each]),
             *lazily[each],
         ],
     )
 
     # A foreign module is an item of its own kind, so that it counts once and is never merged.
-    stand_ins = {module: Definition(module, ast.Pass()) for module in sorted(foreign)}
-    needs |= {each: set() for each in stand_ins.values()}
-    for each in kept:
-        needs[each] |= {stand_ins[s.module] for _, s in each.globals if s.module in foreign}
+    stand_ins = {module: Item(sizes[module], module) for module in sorted(foreign)}
+    items = {
+        each: Item(
+            _size(each.node, each in resident), "resident" if each in resident else "transient"
+        )
+        for each in kept
+    }
+    for each, item in items.items():
+        native = [stand_ins[s.module] for _, s in each.globals if s.module in foreign]
+        item.loads = native + [items[d] for d in needs[each] if not constructors.is_occasional(d)]
+        item.imports = [items[d] for d in needs[each] if items[d].kind == item.kind]
+        item.imports += native if each in resident else []
 
-    def kind(each: Definition) -> str:
-        return each.module if each.module in foreign else str(each in resident)
-
-    def size(each: Definition) -> float:
-        return sizes.get(each.module) or _size(each.node) * (each in resident or TRANSIENT_SHARE)
-
-    lazy = dict.fromkeys(target for each in kept for target in lazily[each])
-    roots = [(each, MINOR if isinstance(each.node, ast.Assign) else 1.0) for each in exported]
-    roots += [(each, MINOR) for each in lazy]
-    groups = grouped([*kept, *stand_ins.values()], needs, size, kind, roots, most)
-    groups = [group for group in groups if group[0].module not in foreign]
-
+    minor = [*(d for each in kept for d in lazily[each]), *filter(constructors.is_occasional, kept)]
+    roots = {items[each]: MINOR for each in minor}
+    roots |= {items[each]: MINOR if isinstance(each.node, ast.Assign) else 1 for each in exported}
+    definition_of = {item: each for each, item in items.items()}
+    groups = [
+        [definition_of[item] for item in group]
+        for group in grouped([*items.values(), *stand_ins.values()], roots, most)
+        if group[0] in definition_of
+    ]
     files = dict(_named(groups, resident))
     writer = Writer(graph, files, exports, resident)
     homes = {name: writer.homes[symbol] for name, symbol in exports.items()}
@@ -85,10 +93,15 @@ def _check_defined(symbols: list[Symbol], graph: Graph, foreign: Mapping[str, in
             raise CommandError(f"the build cannot follow `from {module} import {name or '*'}`")
 
 
-def _size(statement: ast.stmt) -> float:
+def _size(statement: ast.stmt, is_resident: bool = True) -> float:
+    """About the heap that it takes. Names stay for good, even those of transient code."""
     nodes = list(ast.walk(statement))
     texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
-    return BYTES_PER_NODE * len(nodes) + sum(map(len, texts))
+    names = {n.attr for n in nodes if isinstance(n, ast.Attribute)}
+    names |= {n.arg for n in nodes if isinstance(n, ast.arg)}
+    code = BYTES_PER_NODE * len(nodes) + sum(map(len, texts))
+    code += FUNCTION_BYTES * sum(isinstance(node, Function) for node in nodes)
+    return NAME_BYTES * len(names) + code * (1 if is_resident else TRANSIENT_SHARE)
 
 
 def _named(

@@ -43,20 +43,38 @@ class Writer:
         self._names = self._choose_names(exports)
 
     def module(self, file: str) -> str:
-        wanted, statements = {}, []
+        wanted: dict[Symbol, str] = {}
+        statements = []
         for definition in self._files[file]:
-            for mention, symbol in definition.globals:
-                name = self._names[symbol]
-                if definition in self._resident and symbol in self._transient:
-                    name = f"{TRANSIENT.name}({self.homes[symbol]!r}, {name!r})"
-                    wanted[TRANSIENT] = TRANSIENT.name
-                elif self.homes.get(symbol) != file and symbol not in self._builtins:
-                    wanted[symbol] = name
-                mention.rename(name)
+            imports = self._rename_globals(definition, file)
             node = _LazyImports(self, definition).visit(definition.node)
             rename_parameters(node, definition in self._public, self._keywords)
+            if definition not in self._resident:
+                # Each takes what stays in memory for itself, so that many can share a file.
+                early = {symbol for mention, symbol in definition.globals if not mention.locals}
+                lasting = {s: imports[s] for s in imports if self._lasts(s) and s not in early}
+                imports = {s: name for s, name in imports.items() if s not in lasting}
+                if lasting:
+                    node.body[:0] = ast.parse("\n".join(self.imports(lasting))).body
+            wanted |= imports
             statements.append(board_text(node))
         return "\n".join([*self.imports(wanted), *statements]) + "\n"
+
+    def _lasts(self, symbol: Symbol) -> bool:
+        return symbol.module.startswith(PACKAGE) and symbol not in self._transient
+
+    def _rename_globals(self, definition: Definition, file: str) -> dict[Symbol, str]:
+        """Returns those that it must import."""
+        imports = {}
+        for mention, symbol in definition.globals:
+            name = self._names[symbol]
+            if definition in self._resident and symbol in self._transient:
+                name = f"{TRANSIENT.name}({self.homes[symbol]!r}, {name!r})"
+                imports[TRANSIENT] = TRANSIENT.name
+            elif self.homes.get(symbol) != file and symbol not in self._builtins:
+                imports[symbol] = name
+            mention.rename(name)
+        return imports
 
     def imports(self, wanted: Mapping[Symbol, str]) -> list[str]:
         """Statements that bind each symbol to the name given."""
