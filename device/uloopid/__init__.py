@@ -20,7 +20,7 @@ _HOMES = (
     " RLS:estimators.rls FixedMemoryLS:estimators.fixed_memory NLMS:estimators.nlms"
     " PolyFit:estimators.polyfit ProcessModel:models.process ARX:models.arx ARMAX:models.armax"
     " NARX:models.narx PRBS:control.prbs PID:control.pid SelfTuningPID:control.self_tuning"
-    " SlowPWM:control.slow_pwm run_loop:runtime.loop Ticker:runtime.loop"
+    " SlowPWM:control.slow_pwm run_loop:runtime.loop Ticker:runtime.clock"
     " run_loop_async:runtime.async_loop Telemetry:runtime.telemetry"
     " NATIVE:runtime.backend NATIVE_REASON:runtime.backend "
 )

@@ -1,6 +1,7 @@
 """The words of the kernel language, as they run from source. docs/compiler.md has its rules."""
 
 from array import array
+from struct import unpack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +51,12 @@ def triangle(rows: int, columns: int) -> "Triangle":
 def reading(sample: "Any") -> float:
     """As `float(sample)`, with NaN for None."""
     return float("nan" if sample is None else sample)
+
+
+def float_bits(x: float) -> int:
+    """The bits of x as a float32."""
+    bits: int = unpack("<i", array("f", (x,)))[0]
+    return bits
 
 
 def shortcut(owner: "Any", method: "Any", entry: "Any", *bound: "Any") -> None:

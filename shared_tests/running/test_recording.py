@@ -2,7 +2,9 @@
 
 import io
 import math
+import shutil
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from rich.console import Console
@@ -10,7 +12,7 @@ from rich.console import Console
 import loopid
 from loopid_tools.errors import CommandError
 from loopid_tools.watch.decoder import Sample, Status
-from loopid_tools.watch.picture import draw
+from loopid_tools.watch.picture import draw, read_recording
 from loopid_tools.watch.quantities import quantities
 from loopid_tools.watch.session import Session
 from loopid_tools.watch.view import render
@@ -48,7 +50,7 @@ def test_rows_wait_for_the_sample_time_and_gaps_stay_gaps(tmp_path):
         "1,1,2.5,0.1,running",
         "1.03,1,2.5,nan,running",
     ]
-    assert session.missed == 2
+    assert session.runs[0].missed == 2
 
 
 def test_a_model_that_appears_midway_adds_its_columns(tmp_path):
@@ -71,6 +73,45 @@ def test_a_restart_begins_a_new_file_and_replaces_none(tmp_path):
     assert [(r.path.name, r.rows) for r in session.recordings] == [("run.csv", 1), ("run-3.csv", 2)]
     assert lines(tmp_path / "run-3.csv")[-1].startswith("0.5,")
     assert lines(tmp_path / "run-2.csv") == ["precious"]
+
+
+def test_loops_are_recorded_and_shown_apart(tmp_path):
+    names = ["left", "../right wheel", "", ""]
+    events = [
+        event
+        for tick in range(3)
+        for loop, name in enumerate(names)
+        for event in (
+            Sample(tick, 1, 2, loop, loop),
+            Status(1000 * (loop + 1), 0, {}, 0, 0, "running", "", name, loop),
+        )
+    ]
+    session = hear(tmp_path / "run.csv", *events)
+    files = ["run-left.csv", "run-right-wheel.csv", "run.csv", "run-2.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(files)
+    for loop, file in enumerate(files):
+        assert lines(tmp_path / file)[-1] == f"0.00{2 * loop + 2},1,2,{loop},running"
+    screen = Console(file=io.StringIO(), width=100)
+    screen.print(render(session, 100))
+    for label in ("left", "../right wheel", "loop 3", "loop 4"):
+        assert f"name       {label}" in screen.file.getvalue()
+
+
+def test_a_process_model_is_recorded_in_seconds(tmp_path):
+    path = tmp_path / "run.csv"
+    hear(path, sample(0), status({"process": (2, 50, 3, 0.25)}, "ready"))
+    assert lines(path)[1:] == [
+        "time,setpoint,u,y,state,gain,time_constant,dead_time,friction",
+        "0,1,2.5,0.1,ready,2,0.5,0.03,0.25",
+    ]
+
+
+def test_a_recording_of_the_first_release_opens(tmp_path):
+    path = Path(shutil.copy(Path(__file__).with_name("fixtures") / "recording.v1.csv", tmp_path))
+    table = read_recording(path)
+    assert len(table) == len(loopid.read_log(path)["y"]) == 120
+    assert table["gain"].iloc[-1] == pytest.approx(2.5, rel=1e-3)
+    assert draw(path).exists()
 
 
 def test_time_runs_on_when_the_tick_count_wraps(tmp_path):

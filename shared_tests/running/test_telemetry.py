@@ -4,72 +4,63 @@ import io
 import math
 import random
 import struct
-import sys
 import tracemalloc
-from binascii import b2a_base64, crc32
 from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import pytest
 from rich.console import Console
 
+import uloopid
 from loopid_tools.errors import CommandError
 from loopid_tools.watch.decoder import Decoder, Sample, Status
 from loopid_tools.watch.picture import read_recording
 from loopid_tools.watch.session import Session
 from loopid_tools.watch.view import render
-from uloopid import ARMAX, ARX, NARX, NLMS, PID, Telemetry
+from uloopid import ARMAX, ARX, NARX, NLMS, PID, Telemetry, Ticker
 from uloopid.runtime import telemetry
-from uloopid.tuning.model import PlantModel
+from uloopid.runtime.lines import Lines, put, take_burst
 
-LINE = 32
-
-
-class Link(io.BytesIO):
-    """A console. Writing more than `room` would make a board wait."""
-
-    room = math.inf
-
-    def write(self, data):
-        assert len(data) <= self.room
-        self.room -= len(data)
-        return super().write(data)
-
-    def poll(self, _):
-        return [self] if self.room else []
-
-
-@pytest.fixture
-def connect(monkeypatch, clock):
-    def connect(*args, **options):
-        link = Link()
-        with monkeypatch.context() as patch:
-            patch.setattr(sys, "stdout", link)
-            patch.setattr(telemetry, "_writable_poll", lambda: link.poll)
-            return Telemetry(*args, **options), link
-
-    return connect
+CONSOLES = {
+    "usb": {},
+    "uart": {"platform": "esp32", "machine": "with ESP32", "size": 128, "baud": 115200},
+    "jtag": {"platform": "esp32", "machine": "with ESP32C3", "size": 64},
+}
 
 
 def decoded(data, kind):
     return [event for event in Decoder().feed(data) if isinstance(event, kind)]
 
 
-def stream(connect, ticks=100):
-    model = ARX(2, 2, delay=3)
-    model.start_from([-1.5, 0.75], [1.0, 0.5], 2.0)
-    sender, link = connect(0.01, model, PID(2, 0.5, 0.25, 0.01))
+def run(sender, dt, ticks):
+    ticker = Ticker(dt)
     for tick in range(ticks):
         sender.send(5, tick / 4, -tick, overruns=7)
-    return link.getvalue()
+        ticker.wait()
+
+
+def status_of(connect, *args):
+    console = connect()
+    run(Telemetry(1.0, *args), 1.0, 1)
+    (status,) = decoded(console.heard(), Status)
+    return status
+
+
+def stream(connect, ticks=100):
+    console, model = connect(), ARX(2, 2, delay=3)
+    model.start_from([-1.5, 0.75], [1.0, 0.5], 2.0)
+    run(Telemetry(0.02, model, PID(2, 0.5, 0.25, 0.02), name="oven"), 0.02, ticks)
+    return console.heard()
 
 
 def test_every_tick_and_the_model_arrive_exactly(connect):
     data = stream(connect)
-    assert {len(line) for line in data.splitlines(keepends=True)} == {LINE}
-    assert decoded(data, Sample) == [(tick, 5, tick / 4, -tick) for tick in range(100)]
+    assert {len(line) for line in data.splitlines(keepends=True)} == {32}
+    assert decoded(data, Sample) == [(tick, 5, tick / 4, -tick, 0) for tick in range(100)]
     groups = {"gains": (2, 0.5, 0.25), "a": (-1.5, 0.75), "b": (1, 0.5), "offset": (2,)}
-    assert decoded(data, Status) == [Status(10_000, 7, groups, 3, 1, "holding", "")] * 4
+    statuses = decoded(data, Status)
+    assert len(statuses) == 4
+    assert statuses == [Status(20_000, 7, groups, 3, 1, "holding", "", "oven")] * len(statuses)
 
 
 @pytest.mark.parametrize(
@@ -81,52 +72,109 @@ def test_every_tick_and_the_model_arrive_exactly(connect):
         (ARX(1, 1, inputs=2, outputs=2), {"theta": 10}, "identifying"),
         (NARX(["y[t-1]", "u[t-1]^2"]), {"theta": 2}, "identifying"),
         (ARX(20, 20), {"theta": 32}, "identifying"),
-        (PlantModel(0.1, 3.0, 2.0, 1.0), {"a": 2, "b": 2, "offset": 1}, "running"),
         (NLMS(100), {"theta": 32}, "running"),
     ],
 )
 def test_any_model_or_estimator_is_described(connect, model, sizes, state):
-    sender, link = connect(1.0, model)
-    sender.send(0, 0, 0)
-    (status,) = decoded(link.getvalue(), Status)
+    status = status_of(connect, model)
     assert {name: len(values) for name, values in status.groups.items()} == sizes
     assert status.state == state
 
 
+def test_a_process_model_says_why_it_is_not_ready(connect):
+    model = uloopid.ProcessModel()
+    status = status_of(connect, model, PID(1, 0, 0, 1))
+    assert (status.state, status.reason) == ("identifying", model.reason)
+    assert len(status.groups["process"]) == 4
+
+
+def test_changes_of_gains_and_state_arrive(connect):
+    console, pid = connect(), PID(1, 0, 0, 1, y_limits=(0, 1))
+    sender = Telemetry(1, None, pid)
+    run(sender, 1, 1)
+    pid.kp = 3
+    for _ in range(3):
+        pid.step(0.5, 2)
+    run(sender, 1, 1)
+    before, after = decoded(console.heard(), Status)
+    assert (before.state, before.groups) == ("running", {"gains": (1, 0, 0)})
+    assert (after.state, after.reason, after.groups["gains"][0]) == ("failed", pid.reason, 3)
+
+
 def test_a_long_reason_is_cut_short_of_breaking_the_status(connect):
-    sender, link = connect(1.0, NLMS(32), SimpleNamespace(state="failed", reason="é" * 500))
-    sender.send(0, 0, 0)
-    (status,) = decoded(link.getvalue(), Status)
+    status = status_of(connect, NLMS(32), SimpleNamespace(state="failed", reason="é" * 500))
     assert (status.state, status.reason[:90]) == ("failed", "é" * 90)
 
 
-def test_a_stalled_reader_costs_samples_and_no_waiting(connect):
-    sender, link = connect(0.01, ARX(2, 2))
-    link.room = 256
-    for tick in range(200):
-        if tick == 150:
-            link.room = math.inf
-        sender.send(0, 0, 0)
-    ticks = [sample.tick for sample in decoded(link.getvalue(), Sample)]
-    assert ticks[-50:] == list(range(150, 200))
-    assert sender.dropped == 200 - len(ticks) > 140
-    assert decoded(link.getvalue(), Status)
+@pytest.mark.parametrize("kind", CONSOLES)
+def test_it_is_silent_until_asked_and_no_death_of_the_link_blocks_it(connect, kind):
+    console, rng = connect(**CONSOLES[kind]), random.Random(0)
+    console.alive = False
+    sender = Telemetry(0.01, ARX(2, 2))
+    run(sender, 0.01, 200)
+    assert console.buffered == b""
+    assert sender.dropped == 0
+    for _ in range(30):
+        console.alive, before = True, len(console.received)
+        run(sender, 0.01, rng.randrange(30, 40))
+        assert len(console.received) > before
+        console.input += console.input * 20  # requests that had piled up
+        console.alive = False
+        run(sender, 0.01, rng.choice([5, 50, 150]))
 
 
 @pytest.mark.parametrize(
-    ("rate", "all_arrive"), [(1, True), (100, True), (300, True), (2000, False)]
+    ("kind", "rate", "share"),
+    [
+        *((kind, rate, 1) for kind in CONSOLES for rate in (0.2, 10, 100)),
+        ("usb", 1000, 1),
+        ("uart", 200, 1),
+        ("uart", 2000, 0.1),
+    ],
 )
-def test_a_uart_is_never_overfilled(connect, clock, rate, all_arrive):
-    sender, link = connect(1 / rate, ARX(2, 2), baud=115200)
-    link.room, link.poll = 128, None
-    sender._poll = None
-    for _ in range(4 * rate):
-        sender.send(0, 0, 0)
-        clock.work(1_000_000 // rate)
-        link.room = min(128, link.room + 11520 / rate)
-    assert (sender.dropped == 0) == all_arrive
-    assert len(decoded(link.getvalue(), Sample)) >= 4 * min(rate, 300)
-    assert len(decoded(link.getvalue(), Status)) >= min(2 * rate, 12)
+def test_the_link_carries_what_the_manual_says(connect, clock, kind, rate, share):
+    console = connect(**CONSOLES[kind])
+    sender, ticks = Telemetry(1 / rate, ARX(2, 2)), max(int(2 * rate), 5)
+    run(sender, 1 / rate, ticks // 2)
+    dropped, start = sender.dropped, len(console.heard())
+    run(sender, 1 / rate, ticks)
+    assert (sender.dropped == dropped) == (share == 1)
+    assert len(decoded(console.heard()[start:], Sample)) >= 0.9 * share * ticks
+    assert len(decoded(console.heard()[start:], Status)) >= 3
+
+
+def test_loops_share_the_link(connect):
+    console, ticker = connect(), Ticker(0.01)
+    senders = [Telemetry(0.01, ARX(1, 1), name=name) for name in ("left", "right")]
+    for _ in range(100):
+        for y, sender in enumerate(senders):
+            sender.send(0, 0, y)
+        ticker.wait()
+    for loop, name in enumerate(("left", "right")):
+        samples = [sample for sample in decoded(console.heard(), Sample) if sample.loop == loop]
+        assert samples[-50].tick == samples[-1].tick - 49 > 40
+        assert {sample.y for sample in samples} == {loop}
+        assert {s.name for s in decoded(console.heard(), Status) if s.loop == loop} == {name}
+
+
+def test_a_program_that_reads_its_console_loses_nothing(connect):
+    console, typed = connect(), bytearray()
+    console.alive = False
+    sender = Telemetry(0.01)
+    for _ in range(20):
+        console.input += b"42\n"
+        run(sender, 0.01, 10)
+        typed += console.input
+        console.input.clear()
+        run(sender, 0.01, 3)
+    assert typed == b"42\n" * 20
+
+
+def test_endless_input_cannot_hold_up_a_tick(connect):
+    console = connect()
+    console.input += bytes(10_000)
+    run(Telemetry(0.001), 0.001, 200)
+    assert len(console.input) > 9000
 
 
 def test_pieces_prints_and_torn_lines_leave_the_rest_intact(connect):
@@ -151,16 +199,16 @@ def test_pieces_prints_and_torn_lines_leave_the_rest_intact(connect):
 
 
 def test_a_status_that_lost_a_part_is_dropped(connect):
-    lines = stream(connect, ticks=10).splitlines(keepends=True)
+    lines = stream(connect, ticks=12).splitlines(keepends=True)
     parts = [i for i, line in enumerate(lines) if not decoded(line, Sample)]
-    assert len(parts) == 4
+    assert len(decoded(b"".join(lines), Status)) == 1
     for lost in parts:
         assert decoded(b"".join(lines[:lost] + lines[lost + 1 :]), Status) == []
 
 
 def test_another_format_is_refused_by_name(connect):
-    with pytest.raises(CommandError, match=r"format 2.*loopid flash"):
-        decoded(stream(connect).replace(b"~1", b"~2"), Sample)
+    with pytest.raises(CommandError, match=r"format 1.*loopid flash"):
+        decoded(stream(connect).replace(b"~2", b"~1"), Sample)
 
 
 def damage(rng, data):
@@ -180,19 +228,26 @@ def forgery(rng):
         odd = [0, -1, 1, 1e38, -1e38, 1e-45, math.nan, math.inf, rng.gauss(0, 1)]
         return struct.pack(f"<{count}f", *rng.choices(odd, k=count))
 
-    counts = rng.choices([0, 0, 1, 2, 3, 9, 255], [9, 9, 9, 9, 9, 3, 1], k=6)
+    counts = rng.choices([0, 0, 1, 2, 3, 9, 255], [9, 9, 9, 9, 9, 3, 1], k=7)
     ints = rng.choices([0, 1, 10_000, 10_000, 2**30, 2**32 - 1], k=5)
     status = struct.pack(telemetry.STATUS_HEAD, *ints[:2], *counts, *ints[2:4])
-    status += floats(sum(counts)) + rng.choice([b'=1,"\n[/x]', b"tuned\n", rng.randbytes(20)])
+    status += floats(sum(counts)) + rng.choice([b'/\n=1,"\n[/x]', b"\ntuned\n", rng.randbytes(20)])
     parts = [status[at : at + 16].ljust(16, b"\0") for at in range(0, len(status), 16)]
     kinds = [1] + [2] * (len(parts) - 2) + [3]
     sample = struct.pack("<I", ints[4]) + floats(3)
-    lines, crc = b"", 0
+    lines, check, loop = b"", 0, rng.choice([0, 0, 1, 200])
     for kind, payload in [(0, sample), *zip(kinds, parts, strict=True)]:
-        record = bytes([kind if rng.random() > 0.03 else rng.randrange(6)]) + payload
-        crc = crc32(record, crc if record[0] in (2, 3) else 0)
-        lines += b"~1" + b2a_base64(record + struct.pack("<I", crc))
+        sent = kind if rng.random() > 0.03 else rng.randrange(6)
+        line, check = spelled(sent, payload, check if sent in (2, 3) else 0, loop)
+        lines += line
     return lines
+
+
+def spelled(kind, payload, check, loop=0):
+    lines = Lines()
+    check = put(lines, struct.unpack("<4i", payload), 0, kind | loop << 8, check)
+    take_burst(lines)
+    return bytes(lines.burst)[:32], check
 
 
 @pytest.mark.parametrize(
@@ -218,13 +273,13 @@ def test_fuzzing_gives_no_wrong_value_and_no_crash(connect, tmp_path, rounds):
 
 
 def test_endless_input_takes_no_memory():
-    record = bytes([2]) + bytes(16)
-    decoder, crc = Decoder(), crc32(b"\x01" + bytes(16))
+    decoder, check, lines = Decoder(), 0, []
+    for kind in [1] + [2] * 8000:
+        line, check = spelled(kind, bytes(16), check)
+        lines.append(line)
     tracemalloc.start()
-    list(decoder.feed(b"~1" + b2a_base64(b"\x01" + bytes(16) + struct.pack("<I", crc))))
-    for _ in range(10_000):
-        crc = crc32(record, crc)
-        list(decoder.feed(b"~1" + b2a_base64(record + struct.pack("<I", crc))))
+    for line in lines:
+        list(decoder.feed(line))
     for _ in range(1000):
         list(decoder.feed(b"x" * 10_000))
     _, peak = tracemalloc.get_traced_memory()

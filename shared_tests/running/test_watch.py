@@ -1,7 +1,6 @@
 """`loopid watch` against a loop that runs from main.py on the virtual board."""
 
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from loopid_tools.cli import main
 from loopid_tools.watch.picture import read_recording
 from support.simulated_machine import board_files
 from support.virtual_board import virtual_board
+from uloopid.runtime.link import REQUEST
 
 PROGRAM = (Path(__file__).resolve().parents[2] / "device/examples/rc_identify.py").read_text(
     "utf-8"
@@ -49,7 +49,7 @@ def assert_whole(recording, printed):
 
 def test_it_records_a_loop_that_the_host_can_fit_and_draws_it(running, tmp_path, capsys):
     recording = tmp_path / "run 1.csv"
-    options = ["--output", str(recording), "--seconds", "1", "--plot"]
+    options = ["--output", str(recording), "--seconds", "2", "--plot"]
     assert main(["watch", "--port", running.port, *options]) == 0
     table = assert_whole(recording, capsys.readouterr().out)
     assert np.diff(table["time"]) == pytest.approx(0.02)
@@ -84,12 +84,12 @@ def test_unplugging_ends_it_with_one_message_and_the_recording(running, tmp_path
     assert len(assert_whole(tmp_path / "run.csv", printed)) > 10
 
 
-def test_it_sends_nothing_and_explains_a_silent_board(tmp_path, capsys, monkeypatch):
+def test_it_sends_only_requests_and_explains_a_silent_board(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     board, port = os.openpty()
     try:
         assert main(["watch", "--port", os.ttyname(port), "--seconds", "0.1"]) == 1
-        assert select.select([board], [], [], 0)[0] == []
+        assert set(os.read(board, 100)) == {REQUEST}
     finally:
         os.close(board)
         os.close(port)

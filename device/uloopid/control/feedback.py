@@ -4,7 +4,7 @@
 controller sets u, by `regulate`, `control` or `drive`.
 """
 
-from uloopid.kernel import kernel
+from uloopid.kernel import kernel, reading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,14 +13,15 @@ if TYPE_CHECKING:
 # The modes: what decides u on this tick.
 AUTOMATIC = 0
 MANUAL = 1
-OFF = 2
-HELD = 3  # a number is missing, and u stays
-BLIND = 4  # it has been missing for too long, and u is safe
-BEYOND = 5  # the reading is beyond y_limits, and u is safe
-TRIPPED = 6  # several were, and u is safe for good
+HELD = 2  # a number is missing, and u stays
+OFF = 3  # from here on, u is the safe output
+BLIND = 4  # it has been missing for too long
+BEYOND = 5  # the reading is beyond y_limits
+TRIPPED = 6  # several were, and it has stopped for good
 
 OPEN = 1e30  # a limit that is not there
 LARGEST = 1e15  # beyond any real signal, and its square still fits float32
+FAR = 8388608.0  # float32 holds every count up to twice this. Larger ones need a nearer origin.
 MOST_MISSED = 25  # ticks for which u is held
 TRIP_READINGS = 3  # a sensor's glitch is one reading, or two around a reset
 AIM_MARGIN = 0.05  # of the span of y_limits: room for noise and overshoot
@@ -81,7 +82,13 @@ class Loop:
     feedforward: float = 0.0  # the user's
     shift: float = 0.0  # how far the origin has moved, for whoever remembers a y to take and clear
 
+    # Left by Python for the next tick.
+    prepared: bool = False
+    off: bool = False
+    far: bool = False  # the origin is not 0
+    skipped: int = 0
     pending_shift: float = 0.0
+
     reading: float = 0.0
     request: float = 0.0  # the set-point as given
     change: float = 0.0  # of y, for each tick since the reading before
@@ -97,15 +104,18 @@ class Loop:
 
 
 @kernel
-def take(
-    loop: Loop, setpoint: "Sample", y: "Sample", feedforward: "Sample", ticks: int, off: bool
-) -> bool:
-    """Take this tick's numbers, and choose the mode. True if that is AUTOMATIC."""
-    loop.request = float(setpoint)
-    loop.reading = float(y)
+def take(loop: Loop, setpoint: "Sample", y: "Sample", feedforward: "Sample", ticks: int) -> bool:
+    """Take this tick's numbers, and choose the mode. False if Python must prepare them first."""
+    loop.request = reading(setpoint)
+    loop.reading = reading(y)
     loop.feedforward = float(feedforward)
-    loop.ticks = ticks
-    loop.age = min(loop.age + ticks, 1 << 29)
+    if not loop.prepared and (loop.far or abs(loop.reading) >= FAR or ticks < 1):
+        return False
+    off = loop.prepared and loop.off
+    loop.prepared = False
+    loop.ticks = ticks + max(loop.skipped, 0)
+    loop.skipped = 0
+    loop.age = min(loop.age + loop.ticks, 1 << 29)
     if loop.pending_shift != 0.0:
         move_origin(loop, loop.pending_shift)
         loop.pending_shift = 0.0
@@ -113,17 +123,15 @@ def take(
         middle = 0.5 * (loop.y_low + loop.y_high)
         loop.request = nearest(loop, loop.request, middle)
         loop.reading = nearest(loop, loop.reading, middle)
-    reading = loop.reading
     # An infinity says that the sensor failed, not where the plant is.
-    beyond = (reading > loop.y_high or reading < loop.y_low) and abs(reading) < OPEN
-    loop.fresh = abs(reading) < LARGEST and not beyond
+    beyond = (loop.reading > loop.y_high or loop.reading < loop.y_low) and abs(loop.reading) < OPEN
+    loop.fresh = abs(loop.reading) < LARGEST and not beyond
     if loop.fresh:
         accept(loop)
     loop.mode = choose_mode(loop, beyond, off)
     if loop.mode == AUTOMATIC:
         aim(loop)
-        return True
-    if loop.mode == MANUAL:
+    elif loop.mode == MANUAL:
         drive(loop, loop.manual)
     elif loop.mode == OFF:
         restart(loop, loop.rest)
@@ -131,7 +139,7 @@ def take(
         loop.law.fading = FADE_TICKS
     else:
         loop.u = limited(loop, loop.u if loop.mode == HELD else loop.safe)
-    return False
+    return True
 
 
 def choose_mode(loop: Loop, beyond: bool, off: bool) -> int:
@@ -260,6 +268,15 @@ def drive(loop: Loop, u: float) -> None:
     loop.law.fading = 0
     if loop.fresh:
         differentiate(loop, 0.0)
+
+
+@kernel
+def step(loop: Loop, setpoint: "Sample", y: "Sample", feedforward: "Sample", ticks: int) -> bool:
+    """A whole tick of the plain PID. False as for `take`."""
+    taken = take(loop, setpoint, y, feedforward, ticks)
+    if taken and loop.mode == AUTOMATIC:
+        regulate(loop)
+    return taken
 
 
 @kernel

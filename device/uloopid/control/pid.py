@@ -4,14 +4,15 @@ from uloopid.control.feedback import (
     AUTOMATIC,
     BEYOND,
     BLIND,
+    FAR,
     LARGEST,
-    MANUAL,
     OFF,
     OPEN,
     TRIPPED,
     Loop,
     regulate,
     start_from,
+    step,
     take,
 )
 from uloopid.control.feedback import filter_time as filter_time
@@ -22,9 +23,7 @@ if TYPE_CHECKING:
 
     Gains = tuple[float, float, float]
 
-# float32 holds every count up to twice this. Larger ones are measured from a nearer origin.
-_FAR = 1 << 23
-_NAN = float("nan")
+_STATES = ("running", "manual", "running", "off", "failed", "running", "failed")  # by mode
 
 
 def sample_time(dt: "Any") -> float:
@@ -46,6 +45,23 @@ def interval(name: str, pair: "Any") -> "tuple[float, float]":
     raise ValueError("%s must be (low, high), with low below high" % name)
 
 
+class Kept:
+    """What a controller saves. The gains are in seconds."""
+
+    dt: float = 0.0
+    kp: float = 0.0
+    ki: float = 0.0
+    kd: float = 0.0
+    integral: float = 0.0
+    tripped: bool = False
+
+
+class NoTime(ValueError):
+    """From `step`. It names the controller, which run_loop cannot get from a bound method."""
+
+    controller: "Controller"
+
+
 def _gain(index: int) -> "Any":
     def change(self: "Controller", value: float) -> None:
         gains = list(self.gains or ())
@@ -57,6 +73,8 @@ def _gain(index: int) -> "Any":
 
 class Controller:
     """The settings of `PID` and `SelfTuningPID`. Each acts from the next tick, or is read-only."""
+
+    state: "Any"
 
     def __init__(
         self,
@@ -143,6 +161,21 @@ class Controller:
     def setpoint_weight(self, weight: float) -> None:
         self._loop.law.weight = float(_within("setpoint_weight", weight, (0, 1)))
 
+    @property
+    def accepted(self) -> bool:
+        """Whether the last reading was there and within `y_limits`, and so fit to learn from."""
+        return self._loop.fresh
+
+    @property
+    def resting(self) -> bool:
+        """Whether the last u was the safe output because the loop is off or stopped."""
+        loop = self._loop
+        return loop.mode >= OFF or (self.state == "failed" and loop.u == loop.safe)
+
+    def skip(self, ticks: int) -> None:
+        """Let `ticks` pass with u held, besides those that the next `step` counts."""
+        self._loop.skipped += ticks
+
     def _set_gains(self, gains: "Any") -> None:
         try:
             usable = len(gains) == 3 and sum(abs(gain) for gain in gains) < 1e20
@@ -188,39 +221,72 @@ class Controller:
 
     def _take(self, setpoint: "Any", y: "Any", feedforward: float, ticks: int) -> bool:
         """Begin a tick. True if the controller is to set u; otherwise u is set already."""
-        if ticks < 1:
-            raise ValueError("ticks must be 1 or more")
-        off = setpoint is None
-        if off:
-            setpoint = _NAN
-        if y is None:
-            y = _NAN
-        if self._origin or (isinstance(y, int) and not -_FAR < y < _FAR):
-            setpoint, y = self._from_origin(setpoint, y)
-        return take(self._loop, setpoint, y, feedforward, ticks, off)
+        if setpoint is None or not take(self._loop, setpoint, y, feedforward, ticks):
+            self._prepare(setpoint, y, feedforward, ticks)
+        return self._loop.mode == AUTOMATIC
 
-    def _from_origin(self, setpoint: "Any", y: "Any") -> "tuple[float, float]":
-        """Subtract large counts as ints, which is exact."""
-        if self._wrap:
-            return setpoint % self._wrap, y % self._wrap
-        low, high = self._y_range
-        if low <= y <= high and _FAR <= abs(y - self._origin) < LARGEST:
-            self._move_origin(int(y) - self._origin)
-        return setpoint - self._origin, y - self._origin
+    def _prepare(self, setpoint: "Any", y: "Any", feedforward: float, ticks: int) -> None:
+        """What a kernel cannot do: tell None from NaN, and subtract large counts exactly."""
+        if ticks < 1:
+            error = NoTime("ticks must be 1 or more")
+            error.controller = self
+            raise error
+        if isinstance(y, int):
+            low, high = self._y_range
+            if self._wrap:
+                setpoint, y = setpoint and setpoint % self._wrap, y % self._wrap
+            elif FAR <= abs(y - self._origin) < LARGEST and low <= y <= high:
+                self._move_origin(y - self._origin)
+        setpoint = None if setpoint is None else setpoint - self._origin
+        y = None if y is None else y - self._origin
+        self._loop.off = setpoint is None
+        self._loop.prepared = True
+        take(self._loop, setpoint, y, feedforward, ticks)
 
     def _move_origin(self, by: int) -> None:
         self._origin += by
         loop = self._loop
         loop.y_low = float(self._y_range[0] - self._origin)
         loop.y_high = float(self._y_range[1] - self._origin)
+        loop.far = self._origin != 0
         loop.pending_shift += float(by)
+
+    def _save(self, kind: str, records: "tuple[Any, ...]" = (), omit: str = "") -> bytes:
+        from uloopid.runtime.saved_state import save
+
+        kept, law = Kept(), self._loop.law
+        kp, ki, kd = self.gains or (0, 0, 0)
+        kept.dt, kept.kp, kept.ki, kept.kd = self._dt, float(kp), float(ki), float(kd)
+        low, high = self._limits
+        kept.integral = float(min(max(low - law.feedforward, law.integral), high - law.feedforward))
+        kept.tripped = self._loop.mode == TRIPPED
+        return save(kind, (kept,) + records, omit)
+
+    def _restore(
+        self,
+        data: bytes,
+        kind: str,
+        records: "tuple[Any, ...]" = (),
+        fixed: str = "",
+        omit: str = "",
+    ) -> None:
+        from uloopid.runtime.saved_state import restore
+
+        kept = Kept()
+        kept.dt = self._dt
+        restore(data, kind, (kept,) + records, fixed, omit)
+        self._set_gains((kept.kp, kept.ki, kept.kd))
+        self._restart(None)
+        self._loop.law.integral = kept.integral
+        if kept.tripped:
+            self._loop.mode = TRIPPED
 
     def _hindrance(self) -> str:
         """Why the guard has made u safe, or ""."""
         mode = self._loop.mode
         if mode == BLIND:
             return "y or the set-point is NaN or infinite"
-        return "y left y_limits" if mode in (BEYOND, TRIPPED) else ""
+        return "y left y_limits" if mode >= BEYOND else ""
 
 
 def _within(name: str, value: "Any", limits: "tuple[float, float]") -> "Any":
@@ -263,22 +329,28 @@ class PID(Controller):
     @property
     def state(self) -> str:
         """One of "running", "manual", "off" and "failed"."""
-        names = {MANUAL: "manual", OFF: "off", BLIND: "failed", TRIPPED: "failed"}
-        return names.get(self._loop.mode, "running")
+        return _STATES[self._loop.mode]
 
-    @property
-    def reason(self) -> str:
-        """Why u is the safe output, where the user has not asked for that."""
-        return self._hindrance()
+    reason = property(Controller._hindrance)
 
     def step(
         self, setpoint: "float | None", y: "float | None", feedforward: float = 0, ticks: int = 1
     ) -> float:
         """The output, `ticks` after the last. A set-point of None is off; a y of None, missing."""
-        if self._take(setpoint, y, feedforward, ticks):
-            regulate(self._loop)
+        if setpoint is None or not step(self._loop, setpoint, y, feedforward, ticks):
+            self._prepare(setpoint, y, feedforward, ticks)
+            if self._loop.mode == AUTOMATIC:
+                regulate(self._loop)
         return self._loop.u
 
     def reset(self, u: "float | None" = None) -> None:
         """Forget the past, a stop included, and start the integral at `u`."""
         self._restart(u)
+
+    def save(self) -> bytes:
+        """The gains, the integral, and whether it has stopped."""
+        return self._save("PID")
+
+    def restore(self, data: bytes) -> None:
+        """Carry on from `save()`. Damaged or foreign data raise ValueError, and change nothing."""
+        self._restore(data, "PID")

@@ -1,6 +1,6 @@
 """A maximal-length pseudo-random binary sequence, to excite a plant."""
 
-from uloopid._whole import whole
+from uloopid.estimators.settings import whole
 
 # For each order from 2, the feedback mask of a Galois register with a primitive polynomial.
 _TAPS = (
@@ -27,16 +27,33 @@ class PRBS:
         centre: float = 0,
         seed: int = 1,
     ) -> None:
-        order = whole("order", order, 2, len(_TAPS) + 1)
-        length = (1 << order) - 1
-        self._hold = whole("hold", hold, 1, 1_000_000_000)
-        self._seed = whole("seed", seed, 1, length)
+        self._order = whole("order", order, 2, len(_TAPS) + 1)
+        self._taps = _TAPS[self._order - 2]
+        self._seed = whole("seed", seed, 1, (1 << self._order) - 1)
+        self._left = 0
+        self._set(hold, amplitude, centre)
+        self.reset()
+
+    order = property(lambda self: self._order)
+    seed = property(lambda self: self._seed)
+    period = property(lambda self: ((1 << self._order) - 1) * self._hold)
+    hold = property(
+        lambda self: self._hold, lambda self, x: self._set(x, self._amplitude, self._centre)
+    )
+    amplitude = property(
+        lambda self: self._amplitude, lambda self, x: self._set(self._hold, x, self._centre)
+    )
+    centre = property(
+        lambda self: self._centre, lambda self, x: self._set(self._hold, self._amplitude, x)
+    )
+
+    def _set(self, hold: int, amplitude: float, centre: float) -> None:
         if not abs(amplitude) + abs(centre) < 1e38:
             raise ValueError("amplitude and centre must be finite")
-        self._taps = _TAPS[order - 2]
+        self._hold = whole("hold", hold, 1, 1_000_000_000)
+        self._left = min(self._left, self._hold)
+        self._amplitude, self._centre = amplitude, centre
         self._levels = (centre - amplitude, centre + amplitude)
-        self.period = length * self._hold
-        self.reset()
 
     def reset(self) -> None:
         """Start the sequence again."""

@@ -1,122 +1,176 @@
 """A control loop at a fixed rate, which leaves the actuator safe however it ends."""
 
-from uloopid._clock import clock, period_us
+from uloopid.runtime.clock import Ticker, chores, clock, period_us
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
 
-# A terminal may send Ctrl-C twice, and the second must not cut the safe write short.
-_SAFE_WRITE_ATTEMPTS = 3
-
-
-class Ticker:
-    """Paces a loop at one tick every `dt` seconds, without drift.
-
-        ticker = Ticker(0.01)
-        while True:
-            ...
-            ticker.wait()
-
-    `overruns` counts the ticks whose work took longer than the time left for it.
-    """
-
-    def __init__(self, dt: float) -> None:
-        self._period = period_us(dt)
-        self._due = clock.ticks_us()
-        self.overruns = 0
-
-    def wait(self) -> int:
-        """Sleep until the next tick. Returns how many ticks passed: 1, or more after a stall.
-
-        Ticks that were missed altogether are skipped, since a burst would upset the controller.
-        """
-        period = self._period
-        self._due = due = clock.ticks_add(self._due, period)
-        left = clock.ticks_diff(due, clock.ticks_us())
-        if 0 <= left <= period:
-            if left >= 2000:
-                # Unlike sleep_us, this lets callbacks and other tasks run on every port.
-                clock.sleep_ms(left // 1000 - 1)
-            while (left := clock.ticks_diff(due, clock.ticks_us())) > 0:
-                clock.sleep_us(left)
-            return 1
-        self.overruns += 1
-        if left > 0:
-            # A stall of half the clock's range, so long that its length is lost.
-            self._due = clock.ticks_us()
-            return 1
-        missed = -left // period
-        self._due = clock.ticks_add(due, missed * period)
-        return 1 + missed
+# The safe write is tried for 2 s: long enough for a bus to recover, or a second Ctrl-C to pass.
+_SAFE_WRITES = 200
+_SAFE_WRITE_PAUSE_MS = 10
+_MOST_REFUSED = 100  # ticks of a stall that a model is told of one by one: past any model's lags
+_EXACT_TICKS = 1 << 18  # from here on, a float32 time may be off by more than 1% of a tick
 
 
 def run_loop(
     controller: "Any",
-    read: "Callable[[], float]",
+    read: "Callable[[], Any]",
     write: "Callable[[float], Any]",
-    setpoint: "float | Callable[[float], float]" = 0,
+    setpoint: "Any" = 0,
     *,
-    model: "Any" = None,
-    dt: "float | None" = None,
     safe_output: "float | None" = None,
-    duration: "float | None" = None,
-    telemetry: "Any" = True,
+    **options: "Any",
 ) -> int:
     """On every tick: y = read(), u = controller.step(setpoint, y), write(u).
 
         pid = SelfTuningPID(dt=0.01, limits=(0, 65535))
         run_loop(pid, adc.read_u16, lambda u: pwm.duty_u16(int(u)), setpoint=30_000)
 
-    `controller` may also be a function of (setpoint, y), given `dt`. `setpoint` is a number, or a
-    function of the time in seconds. `model` learns from every u and y. `telemetry` is True, False
-    or a Telemetry of your own making.
+    `controller` may also be a function of (setpoint, y), given `dt`. `setpoint` is a number, None
+    for off, or a function of the time in seconds. `model` learns from every u and y. `telemetry`
+    is True, False or a Telemetry of your own making, and `name` tells this loop from others in it.
 
     On any exception, on Ctrl-C, and after `duration` seconds, it writes `safe_output`: by default
     the controller's, or else the u nearest 0 within its limits. Returns the number of overruns.
     """
-    if safe_output is None:
-        low, high = getattr(controller, "limits", None) or (0, 0)
-        safe_output = getattr(controller, "safe_output", min(max(0, low), high))
+    run = Run(controller, write, safe_output)
     try:
-        dt = _sample_time(controller, dt)
-        ticks = None if duration is None else round(duration / dt)
-        step = getattr(controller, "step", controller)
-        schedule: "Any" = setpoint if callable(setpoint) else None
-        target: "Any" = setpoint
+        ticker = run.start(setpoint, **options)
+        while run.going():
+            run.tick(read())
+            run.advance(ticker.wait())
+        return ticker.overruns
+    finally:
+        run.stop()
+
+
+class Run:
+    """The body of `run_loop` and `run_loop_async`."""
+
+    def __init__(self, controller: "Any", write: "Any", safe_output: "float | None") -> None:
+        self._controller = _owner(controller)
+        self._step = getattr(controller, "step", controller)
+        self._ours = hasattr(self._controller, "accepted")
+        self._write = write
+        self._force = getattr(write, "force", write)
+        self._safe = safe_output
+        if self._ours and safe_output is not None:
+            # There is one safe output. Only if the controller cannot give it is it kept here.
+            low, high = self._controller.limits
+            self._controller.safe_output = min(max(low, safe_output), high)
+            if low <= safe_output <= high:
+                self._safe = None
+
+    def start(
+        self,
+        setpoint: "Any",
+        model: "Any" = None,
+        dt: "Any" = None,
+        duration: "float | None" = None,
+        telemetry: "Any" = True,
+        name: str = "",
+    ) -> Ticker:
+        own = getattr(self._controller, "dt", dt)
+        if own is None:
+            raise ValueError("dt is needed, since the controller has none")
+        self._period = period_us(own)
+        if dt is not None and period_us(dt) != self._period:
+            raise ValueError("dt differs from the controller's")
         if telemetry is True:
             from uloopid.runtime.telemetry import Telemetry
 
-            telemetry = Telemetry(dt, model, controller)
-        ticker = Ticker(dt)
-        tick, passed = 0, 1
-        while ticks is None or tick < ticks:
-            y = read()
-            if schedule:
-                target = schedule(tick * dt)
-            u = step(target, y)
-            write(u)
-            if model is not None:
-                model.update(u, y)
-            if telemetry:
-                telemetry.send(target, u, y, passed, ticker.overruns)
-            passed = ticker.wait()
-            tick += passed
-        return ticker.overruns
-    finally:
-        for _ in range(_SAFE_WRITE_ATTEMPTS):
+            telemetry = Telemetry(own, model, self._controller, name=name)
+        self._dt, self._setpoint, self._model, self._telemetry = own, setpoint, model, telemetry
+        self._end = None if duration is None else round(duration / own)
+        self._exact_time = 1.0 + 1e-10 == 1.0
+        self._tick, self._passed = 0, 1
+        self._ticker = Ticker(own)
+        return self._ticker
+
+    def going(self) -> bool:
+        return self._end is None or self._tick < self._end
+
+    def advance(self, passed: int) -> None:
+        self._tick += passed
+        self._passed = passed
+        if passed > 1 and hasattr(self._controller, "skip"):
+            self._controller.skip(passed - 1)
+
+    def tick(self, y: "Any") -> None:
+        setpoint = self._scheduled() if callable(self._setpoint) else self._setpoint
+        u = self._step(setpoint, y)
+        special = self._safe is not None or self._force is not self._write
+        if special and self._ours and self._controller.resting:
+            u = self._safe_output()
+            self._force(u)
+        else:
+            self._write(u)
+        if self._model is not None:
+            self._learn(u, None if self._ours and not self._controller.accepted else y)
+        if self._telemetry:
             try:
-                write(safe_output)
+                self._send(setpoint, u, y)
+            except TypeError:
+                self._send(_first(setpoint), _first(u), _first(y))
+
+    def stop(self) -> None:
+        for attempt in range(_SAFE_WRITES):
+            try:
+                if attempt > 1:
+                    clock.sleep_ms(_SAFE_WRITE_PAUSE_MS)
+                self._force(self._safe_output())
                 break
-            except KeyboardInterrupt:
-                pass
+            except BaseException:
+                if attempt == _SAFE_WRITES - 1:
+                    raise
+        for chore in chores:
+            chore()  # the last lines of telemetry
+
+    def _send(self, setpoint: "Any", u: "Any", y: "Any") -> None:
+        self._telemetry.send(setpoint, u, y, self._passed, self._ticker.overruns)
+
+    def _safe_output(self) -> "Any":
+        if self._safe is not None:
+            return self._safe
+        low, high = getattr(self._controller, "limits", None) or (0, 0)
+        return getattr(self._controller, "safe_output", min(max(0, low), high))
+
+    def _scheduled(self) -> "Any":
+        if self._exact_time and self._tick > _EXACT_TICKS:
+            from uloopid.runtime.seconds import seconds
+
+            try:
+                return self._setpoint(seconds(self._tick * self._period))
+            except (TypeError, ValueError, OverflowError):
+                self._exact_time = False  # the firmware wants a plain float for what it does
+        return self._setpoint(self._tick * self._dt)
+
+    def _learn(self, u: "Any", y: "Any") -> None:
+        model, passed = self._model, self._passed
+        if passed > 1 and hasattr(model, "fits"):
+            model.update(u, y, passed)
+            return
+        for _ in range(min(passed - 1, _MOST_REFUSED)):
+            model.update(u, None)
+        model.update(u, y)
 
 
-def _sample_time(controller: "Any", dt: "float | None") -> float:
-    own = getattr(controller, "dt", dt)
-    if own is None:
-        raise ValueError("dt is needed, since the controller has none")
-    period = period_us(own)
-    if dt is not None and period_us(dt) != period:
-        raise ValueError("dt differs from the controller's")
-    return own
+def _first(signals: "Any") -> "Any":
+    try:
+        return signals[0]
+    except (TypeError, IndexError):
+        return signals
+
+
+def _owner(controller: "Any") -> "Any":
+    """The controller, even where its `step` was given in its place.
+
+    MicroPython's bound methods hide their object, but ours name it when they refuse `ticks=0`.
+    """
+    if getattr(controller, "__name__", "") == "step":
+        try:
+            controller(None, None, ticks=0)
+        except Exception as error:
+            return getattr(error, "controller", controller)
+    return controller

@@ -57,10 +57,8 @@ def _watch(args: argparse.Namespace) -> None:
     try:
         with closing(session), board_port(args.port) as port:
             print(f"Watching {port}; Ctrl-C ends the watch, not the loop", file=sys.stderr)
-            with closing(listen(port, args.baud, args.seconds)) as blocks, showing(session) as show:
-                for block in blocks:
-                    session.feed(block)
-                    show()
+            with showing(session) as feed:
+                listen(port, args.baud, args.seconds, feed)
     finally:
         for recording in session.recordings:
             print(f"Recorded {recording.rows:,} ticks in {recording.path}")

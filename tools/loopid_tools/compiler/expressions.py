@@ -97,7 +97,7 @@ class Expressions:
             case ast.IfExp():
                 return self._choice(node)
             case ast.Call(ast.Name(name), arguments, []) if name not in self.local_names:
-                if self.module.defines(name):
+                if self.module.defines(name) and name != "float_bits":
                     return self._call(name, node)
                 return self._builtin(name, arguments, node)
         raise self.refusal(node, f"`{ast.unparse(node)}` is outside the kernel subset")
@@ -307,6 +307,8 @@ class Expressions:
                 if value.kind is Kind.FLOAT:
                     return Value(Kind.INT, self.floats.to_int(value.llvm))
                 return Value(Kind.INT, self._widened(value, Kind.INT))
+            case "float_bits", [argument]:
+                return Value(Kind.INT, self.builder.bitcast(self.typed(argument, Kind.FLOAT), I32))
             case "bool", [argument]:
                 return Value(Kind.BOOL, self.condition(argument))
             case "min" | "max", [first, _, *_]:

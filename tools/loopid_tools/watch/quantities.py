@@ -4,6 +4,7 @@ import math
 
 from loopid.models.linear import LinearModel
 from loopid_tools.watch.decoder import Status
+from uloopid.runtime.telemetry import PROCESS
 
 GAINS = ("kp", "ki", "kd")
 
@@ -12,6 +13,10 @@ def quantities(status: Status) -> dict[str, float]:
     """Times are in seconds. They are worked out here to spare the board."""
     groups = status.groups
     found = _response(status) if "b" in groups else {}
+    if len(groups.get("process", ())) == len(PROCESS):
+        tick = status.period_us / 1e6
+        units = (1, tick, tick, 1)
+        found = {k: v * unit for k, v, unit in zip(PROCESS, groups["process"], units, strict=True)}
     for group in ("a", "b", "c", "theta"):
         found |= {f"{group}{i}": value for i, value in enumerate(groups.get(group, ()), 1)}
     if "offset" in groups:

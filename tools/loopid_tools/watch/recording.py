@@ -54,7 +54,7 @@ class Recording:
     def write(self, tick: int, sample: Sample) -> None:
         seconds, us = divmod(tick * self.period_us, 1_000_000)
         time = f"{seconds}.{us:06}".rstrip("0").rstrip(".")
-        cells = [time, *map(_number, sample[1:]), self._status_cells]
+        cells = [time, *map(_number, (sample.setpoint, sample.u, sample.y)), self._status_cells]
         self._file.write(",".join(cells).encode())
         self.rows += 1
 
