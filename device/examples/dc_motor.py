@@ -1,8 +1,8 @@
 """Holds a DC motor at 15 revolutions a second, and tunes itself.
 
 GP14 and GP15 go to the two inputs of an H-bridge such as a DRV8833, and the encoder's channels to
-GP2 and GP3. Tuning varies the speed, so let the shaft turn freely. The pins are a Raspberry Pi
-Pico's; on an ESP32, leave out `hard=True`.
+GP2 and GP3. Let the shaft turn freely. It is for a Raspberry Pi Pico; README.md beside it covers
+other boards.
 """
 
 from machine import PWM, Pin, disable_irq, enable_irq
@@ -12,9 +12,17 @@ from uloopid import SelfTuningPID, run_loop
 DT = 0.02
 PULSES_PER_TURN = 200
 
-forward, backward = PWM(Pin(14)), PWM(Pin(15))
-forward.freq(20_000)
-backward.freq(20_000)
+pid = SelfTuningPID(DT, limits=(-1, 1))
+
+
+def stopped_pwm(pin: int) -> PWM:
+    pwm = PWM(Pin(pin))
+    pwm.duty_u16(0)  # on some boards a PWM starts at 50%
+    pwm.freq(20_000)
+    return pwm
+
+
+forward, backward = stopped_pwm(14), stopped_pwm(15)
 channel_a, channel_b = Pin(2, Pin.IN, Pin.PULL_UP), Pin(3, Pin.IN, Pin.PULL_UP)
 pulses = 0
 
@@ -36,8 +44,6 @@ def drive(u: float) -> None:
     forward.duty_u16(int(max(u, 0) * 65535))
     backward.duty_u16(int(max(-u, 0) * 65535))
 
-
-pid = SelfTuningPID(DT, limits=(-1, 1))
 
 try:
     channel_a.irq(count, Pin.IRQ_RISING, hard=True)

@@ -4,10 +4,11 @@ from machine import ADC, PWM, Pin
 
 from uloopid import SelfTuningPID, run_loop
 
-sensor, drive = ADC(Pin(26)), PWM(Pin(15))
-drive.freq(20_000)
-
 pid = SelfTuningPID(dt=0.01, limits=(0, 65535))
+
+sensor, drive = ADC(Pin(26)), PWM(Pin(15))
+drive.duty_u16(0)  # on some boards a PWM starts at 50%
+drive.freq(20_000)
 
 run_loop(
     pid,

@@ -1,4 +1,4 @@
-"""Identifies an RC circuit, with no controller: a PRBS drives it, and an ARX model learns it.
+"""Identifies an RC circuit, with no controller: a PRBS drives it, and a ProcessModel learns it.
 
     GP15 ---[ 10 kohm ]---+--- GP26
                           |
@@ -7,18 +7,19 @@
                          GND
 
 Copy it to the board as main.py, reset, and run `loopid watch`. Expect a gain near 1 and a time
-constant near R C = 0.22 s. The pins are a Raspberry Pi Pico's.
+constant near R C = 0.22 s. It is for a Raspberry Pi Pico; README.md beside it covers other boards.
 """
 
 from machine import ADC, PWM, Pin
 
-from uloopid import ARX, PRBS, run_loop
-
-sensor, drive = ADC(Pin(26)), PWM(Pin(15))
-drive.freq(20_000)
+from uloopid import PRBS, ProcessModel, run_loop
 
 prbs = PRBS(hold=10, amplitude=10_000, centre=30_000)
-model = ARX(1, 1)
+model = ProcessModel()
+
+sensor, drive = ADC(Pin(26)), PWM(Pin(15))
+drive.duty_u16(0)  # on some boards a PWM starts at 50%
+drive.freq(20_000)
 
 run_loop(
     lambda setpoint, y: prbs.step(),

@@ -1,16 +1,15 @@
 """Learns inside a hard timer interrupt, and reads a consistent model outside it.
 
-This needs the compiled kernels, whose `update` allocates nothing, and a port with hard timers: not
-the ESP32. Elsewhere use timer_queue.py. The circuit is that of rc_identify.py.
+This needs the compiled kernels, whose `update` allocates nothing, and hard timers, which a Pico has
+from MicroPython 1.26. Elsewhere use timer_queue.py. The circuit is that of rc_identify.py.
 """
 
 import time
-from array import array
 
 import micropython
 from machine import ADC, PWM, Pin, Timer, disable_irq, enable_irq
 
-from uloopid import ARX, NATIVE, NATIVE_REASON, PRBS
+from uloopid import NATIVE, NATIVE_REASON, PRBS, ProcessModel
 
 RATE = 200
 
@@ -18,11 +17,12 @@ if not NATIVE:
     raise RuntimeError("this needs the compiled kernels: " + str(NATIVE_REASON))
 micropython.alloc_emergency_exception_buf(100)  # so that an error in the interrupt is shown
 
-sensor, drive = ADC(Pin(26)), PWM(Pin(15))
-drive.freq(20_000)
 prbs = PRBS(hold=20, amplitude=10_000, centre=30_000)
-model = ARX(1, 1)
-parameters = array("f", (0, 0, 0))
+model = ProcessModel()
+
+sensor, drive = ADC(Pin(26)), PWM(Pin(15))
+drive.duty_u16(0)  # on some boards a PWM starts at 50%
+drive.freq(20_000)
 
 
 def tick(_: Timer) -> None:
@@ -38,14 +38,12 @@ try:
     timer.init(mode=Timer.PERIODIC, freq=RATE, callback=tick, hard=True)
     while True:
         time.sleep(1)
-        # With interrupts off for the copy, all three come from the same tick.
+        # With interrupts off, all three come from the same tick.
         state = disable_irq()
-        model.read_into(parameters)
-        ready = model.ready
+        ready, gain, ticks = model.ready, model.gain, model.time_constant
         enable_irq(state)
-        a, b, offset = parameters
         if ready:
-            print("a", a, "b", b, "offset", offset, "gain", b / (1 + a))
+            print("gain", gain, "time_constant", ticks / RATE)
 finally:
     timer.deinit()
     drive.duty_u16(0)

@@ -1,4 +1,4 @@
-"""Samples in a timer interrupt, and learns in the main loop. This works on every port.
+"""Samples in a timer interrupt, and learns in the main loop. This needs no hard timer.
 
 The interrupt handles only ints, which need no heap, so the main loop's pauses cannot disturb the
 sampling. The circuit is that of rc_identify.py.
@@ -10,20 +10,21 @@ from array import array
 
 from machine import ADC, PWM, Pin, Timer
 
-from uloopid import ARX, PRBS, Telemetry
+from uloopid import PRBS, ProcessModel, Telemetry
 
 RATE = 50
 SIZE = 64  # samples that the main loop may fall behind
 WRAP = SIZE << 20  # keeps the counters small ints
-NAN = float("nan")
 
-sensor, drive = ADC(Pin(26)), PWM(Pin(15))
-drive.freq(20_000)
 prbs = PRBS(hold=10, amplitude=10_000, centre=30_000)
-model = ARX(1, 1)
+model = ProcessModel()
 telemetry = Telemetry(1 / RATE, model)
 inputs, outputs = array("H", range(SIZE)), array("H", range(SIZE))
 written = taken = 0
+
+sensor, drive = ADC(Pin(26)), PWM(Pin(15))
+drive.duty_u16(0)  # on some boards a PWM starts at 50%
+drive.freq(20_000)
 
 
 def sample(_: Timer) -> None:
@@ -34,11 +35,6 @@ def sample(_: Timer) -> None:
     written = (written + 1) % WRAP
 
 
-def learn(u: float, y: float) -> None:
-    model.update(u, y)
-    telemetry.send(0, u, y)
-
-
 timer = Timer(0 if sys.platform == "esp32" else -1)
 
 try:
@@ -47,9 +43,11 @@ try:
         while taken != written:
             u, y = inputs[taken % SIZE], outputs[taken % SIZE]
             if (written - taken) % WRAP <= SIZE:
-                learn(u, y)
-            else:
-                learn(NAN, NAN)  # overwritten: the model refuses this, and fits no row across it
+                model.update(u, y)
+                telemetry.send(0, u, y)
+            else:  # overwritten: the model keeps its place in time
+                model.update(None, None)
+                telemetry.send(0, None, None)
             taken = (taken + 1) % WRAP
         time.sleep(0.001)
 finally:

@@ -55,3 +55,13 @@ micropython.heap_unlock()
 print(highs)
 """
     assert micropython.run(code).strip() == "128"
+
+
+def test_a_setting_acts_on_the_next_tick_or_raises():
+    prbs = PRBS(5, hold=100)
+    prbs.amplitude, prbs.centre, prbs.hold = 2, 10, 1
+    assert set(islice(prbs, 10)) == {8, 12}
+    assert prbs.period == 31
+    for name in ("order", "seed", "period"):
+        with pytest.raises(AttributeError):
+            setattr(prbs, name, 3)

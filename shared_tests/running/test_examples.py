@@ -1,7 +1,7 @@
 """Each example runs on the virtual board, with a simulated plant behind its pins."""
 
-import math
 import platform
+import re
 from pathlib import Path
 
 import pytest
@@ -39,10 +39,9 @@ def test_every_example_has_a_test():
 
 
 def test_open_loop_identification(tmp_path):
-    with example(tmp_path, "rc_identify", "RC", 10) as (board, printed):
+    with example(tmp_path, "rc_identify", "RC", 10) as (board, _):
         assert_found_the_circuit(board, 0.02)
         assert_left_safe(board)
-    assert "~1" in printed
 
 
 @pytest.mark.parametrize(
@@ -62,10 +61,26 @@ def test_self_tuning_loops_reach_their_setpoints(
         assert_left_safe(board)
 
 
+@pytest.mark.parametrize("name", [path.stem for path in sorted(EXAMPLES.glob("*.py"))])
+def test_no_output_is_opened_before_the_controller_or_model_is_built(name):
+    source = (EXAMPLES / f"{name}.py").read_text(encoding="utf-8")
+    built = re.search(r"= (SelfTuningPID|ProcessModel)\(", source)
+    assert built.start() < source.index("(Pin(")
+
+
+def test_the_thermostat_carries_on_after_a_power_cut(tmp_path):
+    before = "fake_machine.simulate_asyncio()"
+    with example(tmp_path, "thermostat", "Heater", 1500, before=before) as (board, printed):
+        assert "starting afresh" in printed
+        assert board.eval("fake_machine.history") == pytest.approx([45] * 100, abs=0.5)
+        assert_left_safe(board)
+    with example(tmp_path, "thermostat", "Heater", 3, before=before) as (board, printed):
+        assert (printed, board.eval("pid.state")) == ("", "tuned")
+
+
 def test_queue_runs_on_lists_and_survives_a_stalled_main_loop(tmp_path):
     stall = "fake_machine.stalls[4_000_000] = 2_000_000"
     with example(tmp_path, "timer_queue", "RC", 10, arch=None, before=stall) as (board, _):
-        assert board.eval("model.rejected") == 101 - 64  # queued, less the queue's size
         assert_found_the_circuit(board, 0.02)
         assert_left_safe(board)
 
@@ -76,7 +91,7 @@ def test_compiled_model_learns_with_the_heap_locked(tmp_path):
         assert_left_safe(board)
     words = printed.splitlines()[-1].split()
     shown = dict(zip(words[::2], map(float, words[1::2]), strict=True))
-    assert -1 / 200 / math.log(-shown["a"]) == pytest.approx(RC_SECONDS, rel=0.02)
+    assert shown["time_constant"] == pytest.approx(RC_SECONDS, rel=0.02)
     assert shown["gain"] == pytest.approx(1, rel=0.02)
 
 

@@ -90,7 +90,9 @@ class Pin:
     def __init__(self, number, mode=None, pull=None):
         self.number = number
 
-    def value(self):
+    def value(self, level=None):
+        if level is not None:
+            duty[self.number] = 65535 * level
         return pin_levels.get(self.number, 0)
 
     def irq(self, handler, trigger=None, hard=False):
@@ -102,7 +104,7 @@ class Pin:
 class PWM:
     def __init__(self, pin):
         self.number = pin.number
-        duty[pin.number] = 0
+        duty[pin.number] = 32768  # as on an ESP32
 
     def freq(self, hertz):
         assert hertz >= 8
@@ -151,6 +153,9 @@ class Time:
     def ticks_us(self):
         return (now_us - 1_000_000) % TICKS_PERIOD
 
+    def ticks_ms(self):
+        return real_time.ticks_ms()  # only asyncio asks, whose queue of tasks keeps real time
+
     def ticks_add(self, ticks, delta):
         return (ticks + delta) % TICKS_PERIOD
 
@@ -195,6 +200,24 @@ def advance_to(us):
     if hasattr(plant, "counts"):
         ADC.level = round(plant.counts() / 16)
     now_us = us
+
+
+def simulate_asyncio():
+    """Makes asyncio's sleeps pass in simulated time, the one that ends first going first."""
+    import asyncio
+
+    ends = []
+
+    async def sleep(seconds):
+        end = now_us + round(1e6 * seconds)
+        ends.append(end)
+        await asyncio.sleep_ms(0)
+        while min(ends) < end:
+            await asyncio.sleep_ms(0)
+        ends.remove(end)
+        Time().sleep_us(max(end - now_us, 0))
+
+    asyncio.sleep = sleep
 
 
 def install(plant_name, seconds, times_real_speed):

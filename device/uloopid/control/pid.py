@@ -334,7 +334,7 @@ class PID(Controller):
     reason = property(Controller._hindrance)
 
     def step(
-        self, setpoint: "float | None", y: "float | None", feedforward: float = 0, ticks: int = 1
+        self, setpoint: "float | None", y: "Any", feedforward: float = 0, ticks: int = 1
     ) -> float:
         """The output, `ticks` after the last. A set-point of None is off; a y of None, missing."""
         if setpoint is None or not step(self._loop, setpoint, y, feedforward, ticks):

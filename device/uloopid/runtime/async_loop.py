@@ -5,7 +5,7 @@ from uloopid.runtime.loop import Run
 try:
     import asyncio
 except ImportError:
-    import uasyncio as asyncio  # type: ignore[no-redef,import-not-found]
+    import uasyncio as asyncio  # type: ignore[no-redef]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

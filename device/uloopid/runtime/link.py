@@ -26,7 +26,7 @@ class Link:
         self.lines: Lines = Lines()
         self.loops = 0
         self.set_baud(None)
-        self._write = getattr(sys.stdout, "buffer", sys.stdout).write
+        self._write: Any = getattr(sys.stdout, "buffer", sys.stdout).write
         burst = memoryview(self.lines.burst)  # type: ignore[arg-type]
         self._bursts = [burst[: LINE * count] for count in range(BURST + 1)]
         self._byte = bytearray(1)

@@ -65,6 +65,7 @@ class Telemetry:
         self._stream = BytesIO(bytearray(4 * STATUS))
         self._head = bytearray(_HEAD_BYTES)
         self._overruns = 0
+        self._fits: int | None = None
         self._lay_out(model)
 
     @property
@@ -94,7 +95,7 @@ class Telemetry:
             self._link.serve()
 
     def _read_model(self) -> None:
-        model = self._model or getattr(self._controller, "model", None)
+        model: Any = self._model or getattr(self._controller, "model", None)
         if model is not self._described:
             self._lay_out(model)
         if self._copies:
