@@ -19,6 +19,7 @@ ATTRIBUTES = 'nounwind minsize optsize "no-builtins" "no-jump-tables"="true" "fr
 OPTIONS = ("--disable-lsr", "--disable-lftr", "--replexitval=never")
 # Only what is no larger than its call is copied into its callers.
 OPTIONS += ("--inline-threshold=0",)
+NO_FLOAT_TABLE = "--riscv-lower-fpimm-cost=8"  # LLVM 20 would keep RISC-V's constants as data
 
 
 def machine_code(module: ir.Module, target: Target) -> MachineCode:
@@ -43,6 +44,7 @@ def machine_code(module: ir.Module, target: Target) -> MachineCode:
     passes = binding.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(parsed, passes)
     if target.is_xtensa:
+        binding.set_option("loopid", NO_FLOAT_TABLE)
         return xtensa.machine_code(
             str(parsed), lambda llvm: machine.emit_assembly(binding.parse_assembly(llvm))
         )
