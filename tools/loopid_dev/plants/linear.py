@@ -67,6 +67,7 @@ class LinearPlant:
         self._states = [0.0] * len(self.lags)
         self._pipe = [0.0] * (self.dead_time + 1)
         self._tick = 0
+        self.load = 0.0  # added to u
 
     def read(self) -> float:
         y = self.y_centre + self._states[-1] + self.noise * self.chance.gauss()
@@ -74,7 +75,7 @@ class LinearPlant:
 
     def step(self, u: float) -> None:
         pipe = self._pipe
-        pipe[self._tick % len(pipe)] = u - self.u_centre
+        pipe[self._tick % len(pipe)] = u - self.u_centre + self.load
         self._tick += 1
         _advance(self._states, self._shares, self.gain * pipe[self._tick % len(pipe)])
 

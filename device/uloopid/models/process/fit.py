@@ -21,9 +21,11 @@ class Fit:
     pace: float = 1.0  # the history's: 1 / pace is the frequency that it knows best
     information: Factor
     variance: float = 1.0  # of the prediction errors, over what the noise alone would give
+    cost: float = 0.0  # twice the negative log-likelihood, and the price of the parameters
     doubt: float = 1.0  # the response's variance over its size squared, at its worst
     converged: bool = False
     feedback: bool = False  # y moves with u, not after it
+    bias: float = 0.0  # of a0: how much of the load went with y
     side: float = 0.0  # the sign that y kept, or 0 if it had both
     state: "Vector"  # as the history ended
     time: int = 0  # when that was
@@ -43,9 +45,11 @@ def copy_fit(source: Fit, target: Fit) -> None:
     target.drift = source.drift
     target.pace = source.pace
     target.variance = source.variance
+    target.cost = source.cost
     target.doubt = source.doubt
     target.converged = source.converged
     target.feedback = source.feedback
+    target.bias = source.bias
     target.side = source.side
     target.time = source.time
     for i in range(LOAD + 1):
@@ -66,7 +70,7 @@ def is_free(fit: Fit, parameter: int) -> bool:
 
 def move(plant: Transfer, step: "Vector", share: float) -> None:
     plant.b1 += share * step[B1]
-    plant.friction += share * step[FRICTION]
+    plant.friction = max(plant.friction + share * step[FRICTION], 0.0)
     plant.a1 += share * step[A1]
     plant.a0 += share * step[A0]
     plant.b0 += share * step[B0]

@@ -12,14 +12,18 @@ if TYPE_CHECKING:
     from uloopid.kernel import Integers, Vector
 
 CAPACITY = 96
+# A fit takes longer the more blocks there are, so a young history has less room for them.
+FIRST_ROOM = 40.0
+GROWTH_OF_ROOM = 1 / 24
 # The newest blocks are still being written.
 OPEN = 2
 # A full history gives up this much of y's range, squared, to merge. An emptier one, less.
 TOLERANCE = 0.004**2
 # A merge fits two numbers fewer, so noise alone loses more than this many variances 5% of the time.
-NOISE_ALLOWANCE = 6.0
+NOISE_ALLOWANCE = 8.0
 # The plant smooths u, so its detail counts for this share of y's at most.
 U_WEIGHT = 0.1
+GRAIN_ALLOWANCE = 4.0
 # A block takes in only ticks that have had time to show where they lead.
 PATIENCE = 8
 # float32 counts ticks exactly, with digits left for a fraction.
@@ -37,6 +41,7 @@ class Trace:
     mean: "Vector"
     rise: "Vector"
     noise: float = 0.0  # the variance of one reading
+    grain: float = 0.0  # the variance that no number of readings averages away
     low: float = 0.0
     high: float = 0.0
 
@@ -51,6 +56,8 @@ class History:
     ticks: "Integers"
     readings: "Integers"
     count: int = 0
+    feedback: float = 0.0  # how u answers y's jitter; 0 if it does not
+    room: float = FIRST_ROOM
     cut: bool = False  # the first tick is no longer held
     pace: float = 1.0  # the ticks that y takes to cross its range, at its steepest
 
@@ -94,6 +101,7 @@ def _loss(trace: Trace, k: int, share: float, samples: float) -> float:
     rest = 1.0 - share
     lost = rest * (share * jump * jump + first * first / 3.0)
     lost += (share * second * second - both * both) / 3.0 - NOISE_ALLOWANCE * trace.noise / samples
+    lost -= GRAIN_ALLOWANCE * trace.grain * min(share, rest)
     size = trace.high - trace.low
     return lost / (size * size) if lost > 0.0 and size > 0.0 else 0.0
 
@@ -105,13 +113,14 @@ def _price(history: History, k: int) -> float:
     if ticks > LONGEST or (history.readings[k] == 0) != (history.readings[k + 1] == 0):
         return NEVER
     length = float(ticks)
+    fill = float(history.count) / history.room
     share = float(history.ticks[k + 1]) / length
     # Once room is short, so is u's detail: as far as the plant is too slow to show it.
-    weight = max(length / (length + history.pace), 1.0 - float(history.count) / CAPACITY)
+    weight = max(length / (length + history.pace), 1.0 - fill)
     weight *= U_WEIGHT
-    loss = weight * weight * _loss(history.u, k, share, length)
+    loss = weight * weight * _loss(history.u, k, share, length / fill)
     if readings > 0:
-        loss += _loss(history.y, k, share, float(readings))
+        loss += _loss(history.y, k, share, float(readings) / fill)
     return loss / min(share, 1.0 - share)
 
 
@@ -147,7 +156,7 @@ def make_room(history: History, merger: Merger) -> int:
     """Merge the pair that loses least, if that is little. Returns the work done."""
     work = history.count
     cheapest = -1
-    fill = float(history.count) / CAPACITY
+    fill = float(history.count) / history.room
     least = TOLERANCE * fill * fill
     age = 0
     for k in range(history.count - OPEN - 2, -1, -1):
@@ -163,6 +172,6 @@ def make_room(history: History, merger: Merger) -> int:
                     break
     if cheapest >= 0:
         merge(history, merger, cheapest)
-    elif history.count >= CAPACITY - 1:
+    elif fill >= 1.0:
         remove(history, merger, 0, 1)
     return work + MERGING_WORK

@@ -25,7 +25,7 @@ from uloopid.models.process.transfer import (
     MEAN,
     NO_FRICTION,
     OF_RATE,
-    OF_Y,
+    OF_U,
     Span,
     Transfer,
     Y,
@@ -49,6 +49,12 @@ MOVING = 9.0
 GAUSS = 0.57735027
 # y is on one side of 0 if its middle is this many of its ranges away.
 ONE_SIDED = 0.4
+BREAKAWAY = 0.2
+SLACK = 0.015**2
+SURPRISE = 40.0
+MATERIAL = 0.02**2
+PICKED = 2.0
+JOLT = 0.1
 PIECE_WORK = 30
 FILTER_WORK = 330
 COLUMN_WORK = 55
@@ -63,6 +69,8 @@ class Predictor:
     filled: float = 0.0
     u_mean: float = 0.0
     u_rise: float = 0.0
+    slope_mean: float = 0.0
+    slope_rise: float = 0.0
     u_start: float = 0.0
     u_end: float = 0.0
     # Signals are taken from their first values, to keep float32's digits for what changes.
@@ -78,15 +86,19 @@ class Predictor:
     covariance: Factor  # of the state, as U'DU
     row: "Vector"
     # The score so far.
+    slack: float = 0.0
+    surprise: int = 0
     rows: int = 0
     squares: float = 0.0
     explained: float = 0.0  # of `squares`, by the Gauss-Newton step
     product: float = 1.0  # of the errors' variances, until it moves to `logarithm`
     logarithm: float = 0.0
-    last_error: float = 0.0
-    last_weight: float = 0.0
-    correlation: float = 0.0
+    noise_share: float = 0.0  # of the errors' variances, summed
+    noise: float = 0.0
     load: float = 0.0
+    level: float = 0.0
+    together: float = 0.0
+    spread: float = 0.0
     weight: float = 0.0
 
     def __init__(self) -> None:
@@ -114,13 +126,15 @@ def begin(predictor: Predictor, history: History, fit: Fit, first: int) -> None:
     """Start a pass at block `first`."""
     plant = fit.plant
     predictor.block = predictor.source = predictor.first = first
-    predictor.lead = predictor.rows = 0
+    predictor.lead = predictor.rows = predictor.surprise = 0
     predictor.filled = predictor.u_mean = predictor.u_rise = predictor.u_start = 0.0
-    predictor.squares = predictor.explained = predictor.logarithm = predictor.correlation = 0.0
-    predictor.load = predictor.weight = predictor.last_error = 0.0
+    predictor.squares = predictor.explained = predictor.logarithm = predictor.noise_share = 0.0
+    predictor.level = predictor.together = predictor.spread = predictor.load = predictor.weight = (
+        0.0
+    )
     predictor.product = 1.0
     predictor.u_origin = history.u.mean[first] - history.u.rise[first]
-    predictor.y_origin = 0.5 * (history.y.low + history.y.high)
+    predictor.y_origin = history.y.mean[first] - history.y.rise[first]
     size = history.y.high - history.y.low
     predictor.scale = 1.0 / (size * size)
     fit.pace = history.pace
@@ -152,13 +166,13 @@ def begin(predictor: Predictor, history: History, fit: Fit, first: int) -> None:
     information.d[DEAD_TIME] = fit.variance * w * w
 
 
-def _gather(predictor: Predictor, history: History, dead_time: float) -> bool:
+def _gather(predictor: Predictor, history: History, plant: Transfer) -> bool:
     """Add one piece to the block's delayed input. True once that is whole."""
     ticks = float(history.ticks[predictor.block])
     source = predictor.source
     length = float(history.ticks[source])
     # y is read at the middle of its tick, where u starts.
-    start = float(predictor.lead) - dead_time - 0.5
+    start = float(predictor.lead) - plant.dead_time - 0.5
     wanted = ticks - predictor.filled
     start += predictor.filled
     if source == predictor.first and start < -0.001:
@@ -174,12 +188,27 @@ def _gather(predictor: Predictor, history: History, dead_time: float) -> bool:
             predictor.lead -= history.ticks[source]
             predictor.source += 1
     if piece > 0.0:
+        slope = 0.0
+        if plant.direction == OF_U:
+            u = mean + predictor.u_origin
+            if abs(u) > plant.friction:
+                slope = 1.0 if u > 0.0 else -1.0
+                u = slope * plant.friction
+            else:
+                rise = 0.0
+            if predictor.block == predictor.first and predictor.filled == 0.0:
+                predictor.slope_origin = slope
+                predictor.direction_origin = u
+            mean -= u - predictor.direction_origin
         predictor.filled += piece
         share = piece / predictor.filled
         jump = mean - predictor.u_mean
         predictor.u_rise = joined_rise(share, predictor.u_rise, rise, jump)
         predictor.u_mean += share * jump
         predictor.u_end = mean + rise
+        jump = predictor.slope_origin - slope - predictor.slope_mean
+        predictor.slope_rise = joined_rise(share, predictor.slope_rise, 0.0, jump)
+        predictor.slope_mean += share * jump
     return piece >= wanted or predictor.source > predictor.block
 
 
@@ -187,15 +216,28 @@ def _add_friction(predictor: Predictor, history: History, plant: Transfer) -> No
     """Move friction's derivative, and leave in the span what friction leaves of u."""
     k = predictor.block
     span = predictor.span
-    noise = MOVING * history.y.noise / float(history.readings[k] + 1)
+    y = history.y
+    noise = MOVING * (
+        y.noise / float(history.readings[k] + 1) + y.grain + LINE_ERROR / predictor.scale
+    )
+    level = y.mean[k]
+    slant = y.rise[k]
+    if plant.direction == OF_RATE:
+        level = slant
+        slant = 0.0
+        if history.ticks[k] < 3 and predictor.first < k < history.count - 1:
+            level = y.mean[k + 1] - y.rise[k + 1] - y.mean[k - 1] - y.rise[k - 1]
+        force = plant.b0 * (predictor.u_mean + predictor.direction_origin) + predictor.state[LOAD]
+        if level * level <= noise and abs(force) < BREAKAWAY * abs(plant.b0) * (
+            history.u.high - history.u.low
+        ):
+            # It is stuck, and nothing moves it.
+            span.k00 = span.k01 = span.k10 = span.k11 = 0.0
+            predictor.slack = SLACK
     span.mean = span.rise = mean = rise = 0.0
     for side in range(-1, 2, 2):
         at = GAUSS * float(side)
-        speed = 0.0
-        if plant.direction == OF_Y:
-            speed = history.y.mean[k] + at * history.y.rise[k]
-        elif plant.direction == OF_RATE:
-            speed = history.y.rise[k]
+        speed = level + at * slant
         u = predictor.u_origin + predictor.u_mean + at * predictor.u_rise
         moving = speed * speed > noise
         speed = speed if plant.b0 >= 0.0 else -speed
@@ -226,19 +268,25 @@ def _predict(predictor: Predictor, history: History, fit: Fit) -> None:
     x = predictor.state
     derivatives = predictor.derivatives
     discretise(plant, span, predictor.filled)
-    span.mean = (predictor.u_start - predictor.u_end) / predictor.filled
-    span.rise = 3.0 * (2.0 * predictor.u_mean - predictor.u_start - predictor.u_end)
-    span.rise /= predictor.filled
-    advance(span, derivatives[DEAD_TIME], plant.b1, plant.b0)
     span.mean = predictor.u_mean
     span.rise = predictor.u_rise
     predictor.direction_origin = predictor.direction_origin if plant.direction else 0.0
-    if plant.direction != NO_FRICTION:
+    if plant.direction == OF_U:
+        span.mean = predictor.slope_mean
+        span.rise = predictor.slope_rise
+        advance(span, derivatives[FRICTION], plant.b1, plant.b0)
+        span.mean = predictor.u_mean
+        span.rise = predictor.u_rise
+    elif plant.direction != NO_FRICTION:
         _add_friction(predictor, history, plant)
     advance(span, x, plant.b1, plant.b0)
     advance(span, derivatives[B0], 0.0, 1.0)
     if fit.has_zero:
         advance(span, derivatives[B1], 1.0, 0.0)
+    span.mean = (predictor.u_start - predictor.u_end) / predictor.filled
+    span.rise = 3.0 * (2.0 * predictor.u_mean - predictor.u_start - predictor.u_end)
+    span.rise /= predictor.filled
+    advance(span, derivatives[DEAD_TIME], plant.b1, plant.b0)
     span.mean = x[MEAN]
     span.rise = x[Y] - x[MEAN]
     advance(span, derivatives[A0], 0.0, -1.0)
@@ -264,24 +312,41 @@ def _weigh(predictor: Predictor, history: History, fit: Fit) -> None:
     U = covariance.U
     # A block is long only if nothing happened in it, so its load has not wandered far.
     share = predictor.filled / (predictor.filled + 4.0 * history.pace)
-    predictor.weight += share
-    predictor.load += share * (predictor.state[LOAD] - predictor.load) / predictor.weight
-    of_load = d[LOAD] + 4.0 * share * fit.drift * predictor.stiffness
+    weight = (
+        share
+        * predictor.stiffness
+        / (d[LOAD] + d[Y] * U[Y][LOAD] * U[Y][LOAD] + 1e-6 * predictor.stiffness)
+    )
+    predictor.weight += weight
+    load = predictor.state[LOAD] - predictor.load
+    level = predictor.state[Y] - predictor.level
+    predictor.load += weight * load / predictor.weight
+    predictor.level += weight * level / predictor.weight
+    level = weight * (predictor.state[Y] - predictor.level) * level
+    predictor.together += weight * (predictor.state[Y] - predictor.level) * load
+    predictor.spread += level
+    wander = 4.0 * share * fit.drift * predictor.stiffness
+    jolt = JOLT * wander * history.pace * history.pace
     of_y = d[Y]
-    of_z = d[Z]
     y_z = U[Y][Z]
     y_load = U[Y][LOAD]
-    z_load = U[Z][LOAD]
+    of_z = d[Z] + jolt
+    z_load = U[Z][LOAD] * (d[Z] / of_z)
+    of_load = d[LOAD] + wander + jolt * z_load * U[Z][LOAD]
     clear(covariance)
     readings = history.readings[predictor.block]
     d[MEAN] = UNSEEN
     if readings > 0:
-        d[MEAN] = LINE_ERROR + history.y.noise * predictor.scale / float(readings)
+        d[MEAN] = (
+            LINE_ERROR
+            + (PICKED * history.y.noise / float(readings) + history.y.grain) * predictor.scale
+        )
+    predictor.noise = d[MEAN]
     _spread(predictor, 1.0, y_z, y_load, of_y)
-    if fit.plant.a2 != 0.0:
-        _spread(predictor, 0.0, 1.0, z_load, of_z)
-    else:
-        of_load += of_z * z_load * z_load
+    _spread(predictor, 0.0, 1.0, z_load, of_z)
+    if predictor.slack > 0.0:
+        _spread(predictor, 1.0, 0.0, 0.0, predictor.slack)
+        predictor.slack = 0.0
     _spread(predictor, 0.0, 0.0, 1.0, of_load)
 
 
@@ -305,17 +370,19 @@ def _score(predictor: Predictor, history: History, fit: Fit) -> int:
             _correct(predictor.derivatives[j], gain, -row[j])
     row[PARAMETERS] = error
     variance = predictor.covariance.d[MEAN]
+    predictor.noise_share += predictor.noise / variance
     weight = predictor.scale / variance
     left = add_row(fit.information, row, first, weight) * row[PARAMETERS] * row[PARAMETERS]
     square = weight * error * error
+    if (
+        square > SURPRISE * max(fit.variance, 1.0)
+        and error * error * predictor.scale > MATERIAL
+        and predictor.surprise == 0
+    ):
+        predictor.surprise = predictor.block + 1
     predictor.rows += 1
     predictor.squares += square
     predictor.explained += square - left
-    predictor.correlation += min(square, predictor.last_weight) * (
-        1.0 if error * predictor.last_error > 0.0 else -1.0
-    )
-    predictor.last_error = error
-    predictor.last_weight = square
     predictor.product *= variance
     if not 1e-15 < predictor.product < 1e15:
         predictor.logarithm += log(predictor.product)
@@ -325,7 +392,7 @@ def _score(predictor: Predictor, history: History, fit: Fit) -> int:
 
 def proceed(predictor: Predictor, history: History, fit: Fit) -> int:
     """Do the next bit of the pass. Returns the work done."""
-    if not _gather(predictor, history, fit.plant.dead_time):
+    if not _gather(predictor, history, fit.plant):
         return PIECE_WORK
     k = predictor.block
     _predict(predictor, history, fit)
@@ -350,5 +417,6 @@ def finish(predictor: Predictor, history: History, fit: Fit) -> None:
     fit.state[Y] = x[Y] + predictor.y_origin
     fit.state[Z] = x[Z] - plant.b1 * v
     fit.state[LOAD] = x[LOAD] + holding
-    middle = predictor.y_origin / (history.y.high - history.y.low)
+    fit.bias = predictor.together / (predictor.spread + 1e-30)
+    middle = 0.5 * (history.y.low + history.y.high) / (history.y.high - history.y.low)
     fit.side = 1.0 if middle > ONE_SIDED else -1.0 if middle < -ONE_SIDED else 0.0

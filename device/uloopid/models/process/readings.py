@@ -2,6 +2,7 @@
 
 from uloopid.models.process.history import (
     CAPACITY,
+    GROWTH_OF_ROOM,
     LONGEST,
     UNKNOWN,
     History,
@@ -21,6 +22,8 @@ OUTLYING = 16.0
 SPIKE = 64.0
 # Rounding to steps of 1 has this variance.
 ROUNDING = 1 / 12
+COARSEST = 0.03**2
+FED_BACK = 0.4
 READING_WORK = 70
 
 
@@ -29,6 +32,8 @@ class Gauge:
 
     last: float = 0.0
     change: float = 0.0
+    bend: float = 0.0
+    reach: float = 0.0  # the largest range so far
     step: float = 0.0  # the least change seen, squared: the sensor's resolution at most
 
 
@@ -37,6 +42,7 @@ class Recorder:
     merger: Merger
     u: Gauge
     y: Gauge
+    together: float = 0.0  # the covariance of their jitters
     seen: int = 0  # readings, up to NOISE_MEMORY
     silence: int = 0  # ticks since the last one
     interval: int = 0  # between the last two
@@ -61,9 +67,13 @@ def _measure(gauge: Gauge, trace: Trace, value: float, seen: int) -> None:
         gauge.step = square
     bend = change - gauge.change
     variance = bend * bend / SECOND_DIFFERENCE
-    if seen > 3:
-        variance = min(variance, OUTLYING * trace.noise + gauge.step)
+    if seen > 3 and variance > OUTLYING * trace.noise + gauge.step:
+        variance = OUTLYING * trace.noise + gauge.step
+        bend = 0.0
+    gauge.bend = bend
     trace.noise += (variance - trace.noise) / float(seen)
+    gauge.reach = max(gauge.reach, trace.high - trace.low)
+    trace.grain = ROUNDING * min(gauge.step, COARSEST * gauge.reach * gauge.reach)
     gauge.last = value
     gauge.change = change
 
@@ -82,6 +92,17 @@ def _vet(recorder: Recorder, k: int) -> None:
         recorder.seen = min(recorder.seen + 1, NOISE_MEMORY)
         _measure(recorder.y, history.y, y[k], recorder.seen)
         _measure(recorder.u, history.u, history.u.mean[k], recorder.seen)
+        together = recorder.u.bend * recorder.y.bend / SECOND_DIFFERENCE
+        recorder.together += (together - recorder.together) / float(recorder.seen)
+        together = recorder.together
+        if (
+            together * together > FED_BACK * history.u.noise * history.y.noise
+            and recorder.seen > 32
+        ):
+            history.feedback = together / history.y.noise
+        elif history.y.noise > history.y.grain:
+            history.feedback = 0.0
+        history.u.grain = history.feedback * history.feedback * history.y.grain
     ticks = float(history.ticks[k - 1])
     history.y.rise[k - 1] = (y[k] - y[k - 1]) * (0.5 - 0.5 / ticks)
     y[k - 1] += history.y.rise[k - 1]
@@ -106,6 +127,7 @@ def _settle(recorder: Recorder) -> int:
     count = history.count
     if count > 2:
         _vet(recorder, count - 2)
+    history.room = min(history.room + GROWTH_OF_ROOM, CAPACITY - 1.0)
     # Prices go stale as the range and the noise change.
     merger.stalest = merger.stalest + 1 if merger.stalest < CAPACITY - 1 else 0
     merger.loss[merger.stalest] = UNKNOWN

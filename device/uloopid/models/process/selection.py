@@ -1,21 +1,21 @@
 """The search for the most likely plant, a little on each tick.
 
-A round copies the history, refines the best plant on that copy, and lets one rival challenge it.
-A rival wins by likelihood, less a price for each parameter.
+A round copies the history, refines the best plant on that copy, and lets rivals challenge it. A
+rival wins by its likelihood, less a price for each parameter.
 """
 
-from uloopid.models.process.descent import EARNED, Descent, plan, retreat, take_step
-from uloopid.models.process.fit import DEAD_TIME, PARAMETERS, Fit, copy_fit, is_free
+from uloopid.models.process.descent import Descent, plan, retreat, score, take_step
+from uloopid.models.process.fit import Fit, copy_fit
 from uloopid.models.process.history import NEVER, OPEN, remove
-from uloopid.models.process.predictor import Predictor, begin, finish, log, proceed
+from uloopid.models.process.predictor import Predictor, begin, proceed
 from uloopid.models.process.readings import Recorder
 from uloopid.models.process.rivals import (
     AFRESH,
-    DRIFT,
-    GUESSES,
     ORDER,
     RECENT,
     REFINE,
+    STICTION,
+    ZERO,
     start_afresh,
     vary,
 )
@@ -29,16 +29,25 @@ from uloopid.models.process.survey import (
 )
 from uloopid.models.process.verdict import NO_ANSWER, NO_DRIVE, SOUND, differ, judge
 
-RESTING, SURVEYING, PASSING, STEPPING, JUDGING = 0, 1, 2, 3, 4
+CHOOSING, SURVEYING, PASSING, STEPPING, JUDGING = 0, 1, 2, 3, 4
 
 # Fewer blocks than this leave nothing to judge a fit by.
 FEWEST_BLOCKS = 8
+FEWEST_RECENT = 24
+NEWS = 6
+TRIED = 1
+JUNK = 1.0
 MOST_PASSES = 6
 # A step that promises less than this, in twice the log-likelihood, is within the noise.
-CONVERGED = 2.0
-# The noise that the readings show counts as this many rows' evidence on the errors' variance.
-NOISE_ROWS = 2.0
+CONVERGED = 3.0
+SURE = 0.025**2
+CUT = 0.15**2
+SURER = 9.0
+PROOF = 36
+GRACE = 12.0
+HOPE = 2.0
 STEP_WORK = 800
+ALL_WORK = 1 << 24
 
 
 class Search:
@@ -49,18 +58,18 @@ class Search:
     trial: Fit
     best: Fit
     published: Fit
-    phase: int = 0
-    kind: int = AFRESH  # of the trial
-    rival: int = 0  # the last one
+    phase: int = CHOOSING
+    kind: int = ORDER  # of the trial
+    passes: int = 0
+    won: bool = False
+    rival: int = REFINE  # the last one
+    tried: int = TRIED  # rivals in this round
     untried: int = 0  # rivals, since the data or the best plant last changed
     turn: int = 0  # through all rivals
     attempt: int = 0  # at a fresh start
-    more_drift: int = 0
-    passes: int = 0
-    won: bool = False
-    trial_cost: float = 0.0
-    best_cost: float = 0.0
-    verdict: int = 1
+    junk: bool = True
+    proven: bool = False
+    verdict: int = NO_DRIVE
     ready: bool = False
     holding: bool = False
     provisional: bool = False
@@ -82,54 +91,57 @@ def _begin_pass(search: Search) -> None:
     search.phase = PASSING
 
 
-def _next_trial(search: Search) -> None:
-    """Start what is due: a new round if there is news, or else a rival not yet tried."""
+def _is_due(search: Search) -> bool:
+    """The history has changed enough to copy it again."""
+    news = search.recorder.merger.news
+    survey = search.survey
+    if search.untried == 0 and news > 0:
+        return True
+    waited = float(search.now - survey.now & CLOCK)
+    return NEWS * news > survey.history.count or waited > 0.25 * survey.duration + 8.0
+
+
+def _choose(search: Search) -> None:
+    """Start what is due: a new round, or else a rival not yet tried."""
     recorder = search.recorder
     survey = search.survey
-    copy = survey.history
-    kind = search.kind
     search.passes = 0
-    search.trial_cost = NEVER
-    search.phase = RESTING
-    if kind == REFINE or (kind == DRIFT and search.won):
-        kind = DRIFT
-    elif kind != DRIFT and (
-        kind == RECENT
-        or recorder.merger.news > 1
-        or float(search.now - survey.now & CLOCK) > 0.25 * survey.duration + 8.0
-    ):
+    search.won = search.descent.stalled = False
+    copy_fit(search.best, search.trial)
+    search.trial.cost = NEVER
+    if search.kind == RECENT or (search.tried >= TRIED and _is_due(search)):
         if recorder.history.count >= FEWEST_BLOCKS + OPEN:
-            if kind != RECENT:
-                search.untried = AFRESH - DRIFT
-            recorder.merger.news = 0
+            search.untried = RECENT if search.kind != RECENT else search.untried
+            recorder.merger.news = search.tried = 0
             take_copy(recorder.history, survey, search.now)
-            begin_survey(survey, 0)
             search.kind = REFINE
+            begin_survey(survey, 0)
             search.phase = SURVEYING
         return
-    elif search.untried > 0:
+    if search.untried == 0:
+        search.tried = TRIED
+        return
+    search.attempt += 1
+    turn = search.turn
+    if search.junk:
+        kind = AFRESH
+        turn = search.attempt
         search.untried -= 1
-        kind = search.rival + 1 if ORDER <= search.rival < AFRESH else ORDER
-        search.rival = kind
-        search.turn += 1 if kind == ORDER else 0
+    elif search.attempt & 3 == 1 and search.verdict != SOUND and search.best.plant.a2 == 0.0:
+        kind = ORDER
+        turn = search.attempt >> 2
     else:
-        search.kind = AFRESH
-        return
-    search.kind = kind
-    search.won = False
-    copy_fit(search.best, search.trial)
-    turn = search.more_drift if kind == DRIFT else search.turn
-    if kind == AFRESH:
-        if search.verdict == SOUND:
-            return
-        turn = search.attempt = search.attempt + 1 if search.attempt < 2 * GUESSES else 0
-    if not vary(search.trial, survey, kind, turn):
-        return
-    if kind != RECENT:
-        _begin_pass(search)
-    elif copy.count > 4 * FEWEST_BLOCKS:
-        begin_survey(survey, copy.count - (copy.count >> 1 + (search.turn & 1)))
-        search.phase = SURVEYING
+        search.untried -= 1
+        kind = search.rival = search.rival + 1 if search.rival < RECENT else ORDER
+        search.turn += 1 if kind == RECENT else 0
+    if vary(search.trial, survey, kind, turn):
+        search.kind = kind
+        search.tried += 1
+        if kind == RECENT:
+            begin_survey(survey, survey.history.count >> 1)
+            search.phase = SURVEYING
+        else:
+            _begin_pass(search)
 
 
 def _surveyed(search: Search) -> None:
@@ -143,77 +155,88 @@ def _surveyed(search: Search) -> None:
         live.y.low = copy.y.low
         live.y.high = copy.y.high
         live.pace = copy.pace
-        search.best_cost = NEVER
-        copy_fit(search.best, search.trial)
         search.trial.at_rest = search.trial.at_rest and not copy.cut
-        if NO_DRIVE <= search.verdict <= NO_ANSWER:
+        if search.junk:
             start_afresh(search.trial, survey, 0)
+        search.best.cost = search.best.doubt = NEVER
+    search.phase = CHOOSING
     if moved and survey.effort > 0.0:
         _begin_pass(search)
-        return
-    if search.kind == REFINE:
+    elif search.kind == REFINE:
         _announce(search, NO_ANSWER if moved else NO_DRIVE)
         search.untried = 0
-        search.kind = AFRESH
-    search.phase = RESTING
 
 
-def _price(fit: Fit, rows: float) -> float:
-    """Of the parameters. On an imperfect model any parameter helps a little, so it grows with the
-    rows too."""
-    count = 0
-    for j in range(PARAMETERS):
-        count += 1 if is_free(fit, j) else 0
-    price = max(EARNED, 0.25 * rows) * float(count)
-    if fit.plant.a0 == 0.0:
-        price -= EARNED if fit.plant.a1 != 0.0 else 2.0 * EARNED
-    return price if fit.at_rest else price + EARNED
+def _forget(search: Search, first: int) -> None:
+    """Drop from the live history all that came before this block of its copy."""
+    survey = search.survey
+    live = search.recorder.history
+    age = search.now - survey.now & CLOCK
+    for k in range(first, survey.history.count):
+        age += survey.history.ticks[k]
+    first = live.count
+    while first > 0 and age >= live.ticks[first - 1]:
+        first -= 1
+        age -= live.ticks[first]
+    remove(live, search.recorder.merger, 0, min(first, live.count - OPEN))
+    search.proven = False
+    search.kind = RECENT
 
 
 def _step(search: Search) -> None:
     """Score the pass that has ended, and step on, step back or stop."""
-    predictor = search.predictor
     descent = search.descent
     trial = search.trial
-    plant = trial.plant
-    rows = float(predictor.rows)
-    squares = predictor.squares + 1e-6
-    cost = rows * log(squares) + predictor.logarithm + log(predictor.product) + _price(trial, rows)
+    best = search.best
+    before = trial.cost
+    if (
+        search.kind == REFINE
+        and search.passes == 0
+        and search.proven
+        and search.predictor.surprise > 0
+    ):
+        _forget(search, search.predictor.surprise)
+        best.drift = max(best.drift, 1e-3)
+        search.holding = search.ready
+        search.phase = CHOOSING
+        return
+    score(trial, search.predictor, search.survey)
     search.passes += 1
     search.phase = JUDGING
-    if not (cost < search.trial_cost and plant.friction >= 0.0):
-        if search.passes > 1 and descent.share == 1.0 and plant.friction >= 0.0:
+    if not trial.cost < before:
+        trial.cost = before
+        if before < NEVER and descent.share == 1.0:
             retreat(descent, trial)
             _begin_pass(search)
-        elif search.won and search.passes > 1:
-            search.best.converged = True
+        elif search.won:
+            best.converged = True
         return
-    search.trial_cost = cost
-    left = squares - predictor.explained
-    trial.variance = (left + NOISE_ROWS * min(1.0, 10.0 * left / rows)) / max(rows - 6.0, 1.0)
-    trial.converged = False
-    finish(predictor, search.survey.history, trial)
-    trial.time = search.survey.now
-    information = trial.information
-    shift = information.U[DEAD_TIME][PARAMETERS]
-    evidence = shift * shift * information.d[DEAD_TIME]
-    trial.feedback = plant.dead_time + shift < -0.5 and evidence > left
-    if search.kind == REFINE:
-        search.more_drift = 1 if predictor.correlation > 0.0 else 0
-    better = cost < search.best_cost and search.kind != RECENT
+    better = trial.cost < best.cost and search.kind != RECENT
     if better:
-        search.best_cost = cost
         search.won = True
-        copy_fit(trial, search.best)
-    plan(descent, trial, predictor.explained, search.survey.duration)
-    promise = rows * (log(squares) - log(max(squares - descent.gain, 1e-3 * squares)))
-    integrators = (1 if plant.a0 == 0.0 else 0) + (1 if plant.a1 == 0.0 else 0)
-    grace = EARNED if search.passes == 1 and search.kind == ORDER else 0.0
-    if promise < CONVERGED and integrators == descent.integrators:
+        copy_fit(trial, best)
+    promise = plan(descent, trial, search.predictor, search.survey.duration)
+    if search.passes == 1 and (
+        search.kind == AFRESH
+        or search.kind == ZERO
+        or search.kind == STICTION
+        or search.kind == ORDER
+    ):
+        promise += GRACE
+    if promise < CONVERGED:
         trial.converged = True
-        search.best.converged = search.best.converged or better
+        best.converged = best.converged or better
     elif search.passes < MOST_PASSES and (
-        search.kind == RECENT or cost - 2.0 * promise < search.best_cost + grace
+        search.kind == RECENT
+        or (
+            (
+                search.kind == AFRESH
+                or trial.plant.b0 == 0.0
+                or (search.kind == ZERO and search.verdict != SOUND)
+            )
+            and search.passes < 3
+        )
+        or trial.cost - HOPE * promise < best.cost
     ):
         take_step(descent, trial)
         _begin_pass(search)
@@ -223,43 +246,47 @@ def _announce(search: Search, verdict: int) -> None:
     best = search.best
     published = search.published
     search.verdict = verdict
+    search.junk = NO_DRIVE <= verdict <= NO_ANSWER and not best.doubt < JUNK
     search.provisional = verdict == SOUND or verdict > NO_ANSWER
-    changed = search.ready and search.provisional and differ(best, published)
-    search.holding = search.ready and not changed
-    search.ready = search.holding
-    if verdict == SOUND and search.holding:
+    search.holding = search.ready
+    doubt = best.doubt
+    if verdict == SOUND and search.ready:
         # A model gives way only to one as sure, or the quiet would wear it down.
-        search.holding = best.doubt > 4.0 * published.doubt
-        best.doubt = min(best.doubt, published.doubt)
+        if (doubt < SURE or search.survey.history.feedback == 0.0) and differ(best, published):
+            search.holding = False
+        else:
+            search.holding = doubt > 4.0 * published.doubt or (
+                best.plant.a0 == 0.0 and published.plant.a0 != 0.0
+            )
+            doubt = min(doubt, published.doubt)
     if not search.holding:
         copy_fit(best, published)
+        published.doubt = doubt
         search.ready = verdict == SOUND
-    search.fits = search.fits + 1 & 0xFFFFFFF
+    search.fits = search.fits + 1 & CLOCK
 
 
 def _conclude(search: Search) -> None:
     survey = search.survey
     trial = search.trial
+    best = search.best
     if search.kind == RECENT:
-        if judge(trial, survey) == SOUND and differ(trial, search.best):
-            # The plant has changed: what came before is another's history.
-            live = search.recorder.history
-            age = search.now - survey.now & CLOCK
-            for k in range(survey.first, survey.history.count):
-                age += survey.history.ticks[k]
-            first = live.count
-            while first > 0 and age > 0:
-                first -= 1
-                age -= live.ticks[first]
-            remove(live, search.recorder.merger, 0, first)
-            copy_fit(trial, search.best)
-            _announce(search, SOUND)
+        verdict = judge(trial, survey)
+        if (
+            verdict == SOUND
+            and trial.cost < NEVER
+            and (differ(trial, best) or SURER * trial.doubt < best.doubt)
+        ):
+            _forget(search, survey.first)
+            copy_fit(trial, best)
+            _announce(search, verdict)
     elif search.won:
-        _announce(search, judge(search.best, survey))
-        search.untried = AFRESH - DRIFT if search.kind > DRIFT else search.untried
+        _announce(search, judge(best, survey))
+        search.proven = search.proven or (search.verdict == SOUND and survey.history.count >= PROOF)
+        search.untried = search.untried if search.kind == REFINE else RECENT
     elif search.kind == REFINE:
         _announce(search, NO_ANSWER)
-    search.phase = RESTING
+    search.phase = CHOOSING
 
 
 def work(search: Search) -> int:
@@ -279,6 +306,6 @@ def work(search: Search) -> int:
     elif phase == JUDGING:
         _conclude(search)
     else:
-        _next_trial(search)
-        return STEP_WORK >> 2 if search.untried > 0 else 1 << 20
+        _choose(search)
+        return STEP_WORK >> 2 if search.untried > 0 else ALL_WORK
     return STEP_WORK

@@ -15,6 +15,8 @@ DETERMINED = 0.04**2
 # Plants closer than this are the same to a controller.
 SAME = 0.08**2
 # A response is over after this many times its lags and dead time.
+BIAS = 0.06
+STEEPEST = 8.0
 SETTLING = 3.0
 # An integrator is a lag too slow to show. It must have had this many times the rest to show in.
 PERSISTENCE = 20.0
@@ -22,20 +24,27 @@ PERSISTENCE = 20.0
 
 def judge(fit: Fit, survey: Survey) -> int:
     plant = fit.plant
-    fit.doubt = doubt(fit, 1.0 / fit.pace)
+    fit.doubt = min(doubt(fit, 1.0 / fit.pace), doubt(fit, 3.0 / fit.pace))
     if not fit.doubt < ANSWERED:
         return NO_ANSWER
     if fit.feedback:
         return FEEDBACK
     if plant.a0 > 0.0 and plant.a1 > 0.0:
-        fit.doubt = max(fit.doubt, doubt(fit, 0.0))
+        fit.doubt = 0.5 * (doubt(fit, min(plant.a0 / plant.a1, 1.0 / fit.pace)) + doubt(fit, 0.0))
         if survey.duration < SETTLING * plant.a1 / plant.a0:
             return OPEN_GAIN
+        bias = fit.bias / (plant.a0 - fit.bias)
+        fit.doubt = max(fit.doubt, BIAS * bias * bias)
+    elif (
+        plant.a0 * fit.pace * fit.pace < -STEEPEST * (STEEPEST * plant.a2 + plant.a1 * fit.pace)
+        or plant.a1 * fit.pace < -STEEPEST
+    ):
+        return NO_ANSWER
     elif plant.a0 == 0.0:
-        lag = plant.a2 / plant.a1 if plant.a1 > 0.0 else 0.0
+        lag = min(plant.a2 / plant.a1, 0.25 * fit.pace) if plant.a1 > 0.0 else 0.0
         if survey.duration < PERSISTENCE * (lag + plant.dead_time + 10.0):
             return OPEN_GAIN
-    if not fit.converged:
+    if not fit.converged or fit.variance > 10.0:
         return UNSETTLED
     return SOUND if fit.doubt < DETERMINED else VAGUE
 

@@ -1,0 +1,1 @@
+"""How right ProcessModel is, on simulated plants. The trials run on MicroPython too."""
