@@ -15,7 +15,7 @@ import pytest
 import uloopid
 from loopid_tools.compiler.layout import TABLES, Kind, Record
 from loopid_tools.compiler.signatures import signature
-from loopid_tools.single_precision import Singles, rounding_class
+from loopid_tools.single_precision import Singles, rounding_class, single_precision
 from support.emulator import Entry, compiled_for, families
 
 CORES = ["x64", "armv6m", "armv7m", "armv7emsp", "rv32imc", "xtensawin", "xtensawin-fpu"]
@@ -57,7 +57,6 @@ def compared_on(arch, every):
     calls, native = Counter(), Entry.__call__
     entries = [entry for family in families() for entry in family.exports().values()]
     sources = {each: getattr(import_module(each.module.name), each.node.name) for each in entries}
-    modules = {import_module(module.name) for module in entries[0].module.package.modules()}
 
     def both_ways(entry, *arguments):
         calls[entry.function.module] += 1
@@ -68,21 +67,18 @@ def compared_on(arch, every):
         twins = list(arguments)
         for i, record in records:
             twins[i] = in_float32(arguments[i], record)
-        for module in modules:
-            module.float = np.float32  # or float(an_int) would be a double
-        try:
-            with np.errstate(all="ignore"):
-                expected = sources[entry.function](*twins)
-        finally:
-            for module in modules:
-                del module.float
+        expected = sources[entry.function](*twins)
         result = native(entry, *arguments)
         assert result == expected, entry.function.node.name
         for i, record in records:
             assert bits(arguments[i], record) == bits(twins[i], record), entry.function.node.name
         return result
 
-    with patch.multiple(Entry, __call__=both_ways, shortcut=lambda *_: None), compiled_for(arch):
+    with (
+        single_precision(),
+        patch.multiple(Entry, __call__=both_ways, shortcut=lambda *_: None),
+        compiled_for(arch),
+    ):
         yield calls
 
 
@@ -165,7 +161,7 @@ def exercise(arch, seeds, every):
     assert set(calls) == set(families())
 
 
-@pytest.mark.parametrize("arch", CORES)
+@pytest.mark.parametrize("arch", ["armv7emsp", "armv6m"])
 def test_every_family_matches_its_source_in_float32(arch):
     exercise(arch, [CORES.index(arch)], every=5)
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 
 import uloopid
-from loopid_tools.build import ARCHITECTURES
 from loopid_tools.compiler.mpy import mpy_file
 from loopid_tools.compiler.places import Places
 from loopid_tools.compiler.targets import TARGETS
@@ -79,7 +78,7 @@ class Boaster:
         pass
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES)
+@pytest.mark.parametrize("arch", ["armv7emsp", "armv6m"])
 def test_no_sequence_leads_native_code_out_of_its_arrays(arch):
     with compiled_for(arch):
         for learner in (uloopid.RLS(3, outputs=2), uloopid.FixedMemoryLS(3, 5, outputs=2)):

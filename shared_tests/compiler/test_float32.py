@@ -6,28 +6,29 @@ from functools import cache
 import numpy as np
 import pytest
 
-from support.emulator import Machine, compile_source
+from support.emulator import Machine
+from support.emulator.functions import compile_functions, load_functions
 
 SOFTWARE = ["armv6m", "armv7m", "rv32imc", "xtensawin"]
 HARDWARE = ["x64", "armv7emsp", "xtensawin-fpu"]
 SOURCE = """
 __all__ = ("add", "subtract", "multiply", "divide", "compare", "to_int", "from_int")
 
-def compare(out: Ints, a: Floats, b: Floats, n: int) -> None:
+def compare(out: Integers, a: Vector, b: Vector, n: int) -> None:
     for i in range(n):
         x, y = a[i], b[i]
         out[i] = (x < y) + 2 * (x <= y) + 4 * (x == y) + 8 * (x != y) + 16 * (x >= y) + 32 * (x > y)
 
-def to_int(out: Ints, a: Floats, n: int) -> None:
+def to_int(out: Integers, a: Vector, n: int) -> None:
     for i in range(n):
         out[i] = int(a[i])
 
-def from_int(out: Floats, a: Ints, n: int) -> None:
+def from_int(out: Vector, a: Integers, n: int) -> None:
     for i in range(n):
         out[i] = float(a[i])
 """ + "".join(
     f"""
-def {name}(out: Floats, a: Floats, b: Floats, n: int) -> None:
+def {name}(out: Vector, a: Vector, b: Vector, n: int) -> None:
     for i in range(n):
         out[i] = a[i] {symbol} b[i]
 """
@@ -67,12 +68,12 @@ def pairs(count, seed=0):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("float32")
-    compiled = cache(lambda arch: compile_source(SOURCE, folder, arch))
+    compiled = cache(lambda arch: compile_functions(SOURCE, folder, arch))
 
     def run(arch, name, result_type, *operands):
         inputs = [array(operand.dtype.char, operand.tobytes()) for operand in operands]
         out = array(result_type, bytes(4 * len(inputs[0])))
-        getattr(Machine(arch).load(compiled(arch)), name)(out, *inputs, len(out))
+        getattr(load_functions(Machine(arch), compiled(arch)), name)(out, *inputs, len(out))
         return np.array(out)
 
     return run
@@ -129,12 +130,12 @@ def test_comparisons_with_a_constant_on_either_side(arch, tmp_path):
     forms += ["abs(x) < c", "x != x or abs(x) == c", "x == 0.0 or x == c"]
     tests = [form.replace("c", number) for number in numbers for form in forms]
     source = 'INF = float("inf")\nNAN = float("nan")\n__all__ = ["compare"]\n'
-    source += "def compare(out: Ints, a: Floats, n: int) -> None:\n    for i in range(n):\n"
+    source += "def compare(out: Integers, a: Vector, n: int) -> None:\n    for i in range(n):\n"
     for index, test in enumerate(tests):
         source += f"        x = a[{index} * n + i]\n        out[{index} * n + i] = int({test})\n"
     a = edge_cases()
     out = array("i", [0] * len(tests) * len(a))
-    native = Machine(arch).load(compile_source(source, tmp_path, arch))
+    native = load_functions(Machine(arch), compile_functions(source, tmp_path, arch))
     native.compare(out, array("f", np.tile(a, len(tests)).tobytes()), len(a))
     for test, actual in zip(tests, np.reshape(out, (len(tests), -1)), strict=True):
         holds = eval(f"lambda x: {test}", {"INF": np.inf, "NAN": np.nan})

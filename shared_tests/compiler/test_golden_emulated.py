@@ -7,8 +7,16 @@ from loopid_golden import Replay, names, path
 from loopid_tools.build import ARCHITECTURES
 from support.emulator import compiled_for
 
+QUICK = ("armv7emsp", "armv6m", "xtensawin-fpu")
 
-@pytest.mark.parametrize("arch", ARCHITECTURES)
+
+@pytest.mark.parametrize(
+    "arch",
+    [
+        arch if arch in QUICK else pytest.param(arch, marks=pytest.mark.long)
+        for arch in ARCHITECTURES
+    ],
+)
 def test_every_vector_passes(arch):
     faults = {}
     for name in names():

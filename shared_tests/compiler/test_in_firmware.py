@@ -6,18 +6,17 @@ import struct
 
 import pytest
 
-from loopid_tools.build import DEVICE, PROBE
-from support.emulator import built, compile_source
+from loopid_tools.build import DEVICE
 from support.micropython import OLDEST, run
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x64 unix port")
 
 FIT = """
-import sys, uloopid
+import uloopid
 est = uloopid.RLS(2)
 for x in range(5):
     est.update([1, x], 3 + 2 * x)
-print([round(p, 3) for p in est.theta], uloopid.NATIVE, "uloopid.kernels.rls" in sys.modules)
+print([round(p, 3) for p in est.theta], uloopid.NATIVE)
 print(uloopid.NATIVE_REASON)
 """
 PRELUDE = """
@@ -38,43 +37,25 @@ def lines(code, path):
     return run(PRELUDE + code, path).splitlines()
 
 
-def test_compiled_kernels_run_and_their_source_stays_unloaded(install):
-    assert run(FIT, install("x64")) == "[3.0, 2.0] True False\nNone\n"
-
-
-def another_sub_version():
-    probe = bytearray(built("x64")["uloopid/native_probe.mpy"])
-    probe[2] ^= 1
-    return bytes(probe)
+def test_compiled_kernels_run(install):
+    assert run(FIT, install("x64")) == "[3.0, 2.0] True\nNone\n"
 
 
 @pytest.mark.parametrize(
-    ("arch", "replaced", "version", "reason"),
+    ("arch", "version", "reason"),
     [
-        ("armv6m", dict, None, "incompatible .mpy arch: run `loopid flash` again"),
-        ("x64", dict, OLDEST, "incompatible .mpy"),
-        ("x64", lambda: {"native_probe": another_sub_version()}, None, "incompatible .mpy file"),
-        ("x64", lambda: {"native_probe": None}, None, "no module named"),
-        ("xtensa", dict, None, "there are no compiled kernels for xtensa"),
-        (None, dict, OLDEST, "no compiled kernels were flashed"),
+        ("xtensa", None, "there are no compiled kernels for xtensa"),
+        (None, OLDEST, "no compiled kernels were flashed"),
     ],
 )
-def test_a_board_that_cannot_load_them_runs_on_lists(install, arch, replaced, version, reason):
-    result, said = run(FIT, install(arch, **replaced()), version=version).splitlines()
-    assert result == "[3.0, 2.0] False True"
-    assert reason in said
-
-
-def test_wrong_arithmetic_fails_the_check_at_import(install, tmp_path):
-    wrong = compile_source(PROBE.read_text().replace("abs(", "("), tmp_path, "x64")
-    said = run(FIT, install("x64", native_probe=wrong))
-    assert said == "[3.0, 2.0] False True\ncompiled code failed a check\n"
+def test_a_build_without_them_runs_on_lists(install, arch, version, reason):
+    assert run(FIT, install(arch), version=version) == f"[3.0, 2.0] False\n{reason}\n"
 
 
 def test_source_installed_over_a_flash_ignores_its_kernels(install, tmp_path):
     path = install("x64")
     shutil.copytree(DEVICE, tmp_path / "uloopid", dirs_exist_ok=True)
-    assert run(FIT, path).startswith("[3.0, 2.0] False True")
+    assert run(FIT, path).startswith("[3.0, 2.0] False")
 
 
 def test_updates_run_with_the_heap_locked(install):
@@ -136,23 +117,24 @@ for call in ((), ([1, 2],), ([1, 2], None), ([1, 2], 1, None), ([1, 2], 1, -1), 
     print(outcome(est.update, *call), end=" ")
 print(outcome(est.update, [1, 2], 1, wait=1), outcome(ARX(1, 1).update, 1))
 print([outcome(est.read_into, out) for out in (None, (0, 0), b"ab", array("f", [0]))])
-kernel, f, k = est._kernels.update, est._f, est._k
-for state in ((f,), (k, f), (list(f), k), (f, None), (1, k), (f, memoryview(k)), (b"ab", k)):
-    print(outcome(kernel, *state, [1, 2], 1, 1), end=" ")
+kernel, (f, k, at, number) = est._update, est._state
+for state in (f, None, 1, (f, k), [f, k, 0], (k, f, 0), (list(f), k, 0), (f[:9], k, 0), (f, k, -2),
+              (f, k, len(f)), (f, k, 1 << 70), (f, k, None)):
+    print(outcome(kernel, state, [1, 2], 1, 1), end=" ")
 print(est.theta == before, est.count, est.update([1, 2], 3))
 """
     assert [line.split() for line in lines(code, install("x64"))] == [
         ["TypeError"] * 8 + ["KeyError", "ValueError", "TypeError"],
         ["TypeError"] * 4 + ["ValueError"] + ["TypeError"] * 3,
         ["['TypeError',", "'TypeError',", "'TypeError',", "'ValueError']"],
-        ["TypeError"] * 7 + ["True", "1", "True"],
+        ["TypeError"] * 12 + ["True", "1", "True"],
     ]
 
 
 def test_users_code_that_runs_inside_an_update_cannot_free_its_memory(install):
     code = """
 def grow_state():
-    est._f.extend(array("f", range(50000)))
+    est._state[0].extend(array("f", range(50000)))
 class Number:
     def __init__(self, mischief):
         self.mischief = mischief

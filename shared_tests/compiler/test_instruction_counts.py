@@ -7,9 +7,9 @@ import pytest
 
 import uloopid
 from loopid_dev.golden import scenarios
-from support.emulator import built, compiled_for
+from support.emulator import compiled_for, families, machine_code
 
-CORES = ("armv7emsp", "armv6m", "armv7m", "rv32imc")
+CORES = ("armv7emsp", "armv6m", "armv7m", "rv32imc", "xtensawin", "xtensawin-fpu")
 ALLOWANCE = 1.05
 
 # For each of CORES.
@@ -22,8 +22,8 @@ INSTRUCTIONS = {
 }
 BYTES = {
     "rls": (2072, 3485, 3317, 3835),
-    "window": (2373, 3645, 3535, 4135),
-    "model_rls": (4542, 6108, 5926, 6696),
+    "fixed_memory": (2373, 3645, 3535, 4135),
+    "equation": (4542, 6108, 5926, 6696),
 }
 
 
@@ -43,6 +43,8 @@ def counts(arch, call, warm_up, ticks):
                 counter.clear()
                 assert learner.update(*row)
                 result.append(counter.total())
+    # These are the ones that programs run in a hard interrupt on any core.
+    assert machine.stack_depth <= 512 or isinstance(learner, uloopid.ARX)
     return sorted(result)
 
 
@@ -56,7 +58,8 @@ def test_an_update_takes_no_more_instructions_than_recorded(call):
 
 @pytest.mark.parametrize("family", BYTES)
 def test_a_native_module_is_no_larger_than_recorded(family):
-    sizes = [len(built(arch)[f"uloopid/native_{family}.mpy"]) for arch in CORES]
+    (module,) = (each for each in families() if each.path.stem == family)
+    sizes = [len(machine_code(module, arch)) for arch in CORES]
     print(f'\n"{family}": {tuple(sizes)},')
     for arch, size, recorded in zip(CORES, sizes, BYTES[family], strict=True):
         assert size <= ALLOWANCE * recorded, arch

@@ -14,8 +14,9 @@ from loopid_tools.compiler.xtensa.encodings import NARROW, WIDE
 from loopid_tools.compiler.xtensa.selection import translate
 from loopid_tools.compiler.xtensa.signatures import Signature
 from loopid_tools.errors import CommandError
-from support.emulator import Fault, Machine, compile_source
+from support.emulator import Fault, Machine
 from support.emulator.cores import CORES, PAGE
+from support.emulator.functions import compile_functions, load_functions
 from support.emulator.in_qemu import QemuCpu
 
 CODE, DATA = 0x1000000, 0x2000000
@@ -249,7 +250,7 @@ def straining_program(floats=40, parameters=12):
     lines += ["    x = p0"]
     for i, kind in list(enumerate(kinds)) * 3:
         lines += [f"    x = x * 0.{i + 31} + {f'p{i}' if kind == 'float' else f'float(p{i})'}"]
-    lines += ["    return x", "def run(f: Floats, n: int) -> None:"]
+    lines += ["    return x", "def run(f: Vector, n: int) -> None:"]
     lines += [f"    {name} = f[{i}]" for i, name in enumerate(names)]
     lines += ["    for i in range(n):"]
     for i, name in list(enumerate(names)) * 3:
@@ -265,12 +266,12 @@ def straining_program(floats=40, parameters=12):
 @pytest.mark.parametrize("arch", ["xtensawin", "xtensawin-fpu"])
 def test_a_program_that_runs_out_of_every_kind_of_register(arch, tmp_path):
     source = straining_program()
-    python = {"Floats": None}
+    python = {"Vector": None}
     exec(source, python)
     expected = np.random.default_rng(0).uniform(-0.5, 0.5, 600).astype(np.float32)
     actual = array("f", expected)
     python["run"](expected, 3)
-    Machine(arch).load(compile_source(source, tmp_path, arch)).run(actual, 3)
+    load_functions(Machine(arch), compile_functions(source, tmp_path, arch)).run(actual, 3)
     assert actual.tobytes() == expected.tobytes()
 
 

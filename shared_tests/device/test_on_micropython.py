@@ -138,5 +138,5 @@ def test_one_name_loads_only_what_it_needs():
 def test_package_json_lists_the_whole_package():
     package = json.loads((ROOT / "package.json").read_text())
     files = [path.relative_to(ROOT / "device") for path in (ROOT / "device/uloopid").rglob("*.py")]
-    names = sorted(path.as_posix() for path in files if path.name != "types.py")
+    names = sorted(path.as_posix() for path in files)
     assert package == {"version": uloopid.__version__, "urls": [[n, f"device/{n}"] for n in names]}

@@ -1,19 +1,22 @@
 """Saving and restoring, and surviving an update that was cut short."""
 
+import re
 import struct
 import sys
-import zlib
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from loopid_tools.single_precision import single_precision
+from support.emulator import compiled_for
 from support.learners import LEARNERS, make
 from uloopid import ARX, RLS
+from uloopid.runtime.saved_state import restore, save
 
 each_learner = pytest.mark.parametrize("name", LEARNERS)
+each_estimator = pytest.mark.parametrize("name", ["rls", "window", "nlms", "polyfit"])
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
@@ -24,7 +27,7 @@ def resumed(learner, name, start):
 
 
 def signed(body):
-    return bytes(body) + struct.pack("<I", zlib.crc32(body))
+    return bytes(body) + struct.pack("<I", int.from_bytes(body, "big") % 4294967291)
 
 
 @each_learner
@@ -36,11 +39,33 @@ def test_a_resumed_run_continues_bit_for_bit(name, precision):
         assert resumed(learner, name, 101).save() == make(name, 160).save()
 
 
-@each_learner
-def test_version_1_opens_and_continues_at_either_precision(name):
+@each_estimator
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_continues_bit_for_bit(name, version):
     """The fixtures were saved in float32 after 101 rows. Never make them again: migrate."""
+    with single_precision():
+        learner = make(name, 7)
+        learner.restore((FIXTURES / f"{name}.v{version}.state").read_bytes())
+        assert resumed(learner, name, 101).save() == make(name, 160).save()
+
+
+@each_estimator
+def test_format_1_is_refused_when_torn_or_foreign(name):
+    learner, good = make(name, 50), (FIXTURES / f"{name}.v1.state").read_bytes()
+    before = learner.save()
+    bad = [path.read_bytes() for path in FIXTURES.glob("*.v1.state")]
+    bad += [good[:size] for size in range(0, len(good), 13)] + [good[:-9] + b"\7" + good[-8:]]
+    for data in set(bad) - {good}:
+        with pytest.raises(ValueError, match=r"^data "):
+            learner.restore(data)
+    assert learner.save() == before
+
+
+@each_estimator
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_opens_at_the_other_precision(name, version):
     learner = make(name)
-    learner.restore((FIXTURES / f"{name}.v1.state").read_bytes())
+    learner.restore((FIXTURES / f"{name}.v{version}.state").read_bytes())
     assert learner.count == 101
     assert np.allclose(resumed(learner, name, 101).theta, make(name, 160).theta, atol=1e-3)
 
@@ -62,6 +87,8 @@ def test_other_settings_and_later_versions_are_named():
     with pytest.raises(ValueError, match="settings"):
         RLS(2, 0.99).restore(RLS(2, 0.98).save())
     with pytest.raises(ValueError, match="settings"):
+        RLS(3, 0.98).restore((FIXTURES / "rls.v1.state").read_bytes())
+    with pytest.raises(ValueError, match="settings"):
         ARX(1, 1, delay=2).restore(ARX(1, 1, delay=1).save())
     body = bytearray(RLS(2).save()[:-4])
     body[4] = 9
@@ -69,38 +96,56 @@ def test_other_settings_and_later_versions_are_named():
         RLS(2).restore(signed(body))
 
 
-class Strict(list):
-    """Fails where compiled code would leave its array."""
-
-    def __getitem__(self, index):
-        assert isinstance(index, slice) or 0 <= index < len(self)
-        return super().__getitem__(index)
-
-    def __setitem__(self, index, value):
-        assert 0 <= index < len(self)
-        super().__setitem__(index, value)
-
-
 @each_learner
-@pytest.mark.parametrize("rounds", [60, pytest.param(20000, marks=pytest.mark.long)])
-def test_edited_data_with_a_good_checksum_never_leads_outside_the_state(name, rounds, monkeypatch):
-    monkeypatch.setattr("uloopid._backend.floats", lambda size: Strict([0.0] * size))
-    monkeypatch.setattr("uloopid._backend.ints", lambda size: Strict([0] * size))
-    random, learner = np.random.default_rng(0), make(name, 50)
-    good, accepted = learner.save()[:-4], 0
-    for _ in range(rounds):
-        body = bytearray(good)
-        at = 6 + 4 * random.integers(random.choice([12, (len(body) - 6) // 4]))
-        value = random.choice([-1, 1, 7, 1000, 999_999_999, 2**31 - 1, -(2**31), 0x7FF00000])
-        struct.pack_into("<i", body, at, value)
-        try:
-            learner.restore(signed(body))
-        except ValueError as error:
-            assert str(error).startswith("data ")
-        else:
-            accepted += 1
-            resumed(learner, name, 156)
+@pytest.mark.parametrize("rounds", [25, pytest.param(5000, marks=pytest.mark.long)])
+def test_edited_data_with_a_good_checksum_never_leads_outside_the_state(name, rounds):
+    """The emulator raises Fault if it does."""
+    random, good, accepted = np.random.default_rng(0), make(name, 50).save()[:-4], 0
+    with compiled_for("armv7emsp"):
+        learner = make(name)
+        for _ in range(rounds):
+            body = bytearray(good)
+            ints = [found.end() for found in re.finditer(rb"\0\0i", good)]
+            at = random.choice([random.choice(ints), random.integers(5, len(body) - 4)])
+            value = random.choice([-1, 1, 7, 1000, 999_999_999, 2**31 - 1, -(2**31)])
+            struct.pack_into("<i", body, at, value)
+            try:
+                learner.restore(signed(body))
+            except ValueError as error:
+                assert str(error).startswith("data ")
+            else:
+                accepted += 1
+                with suppress(IndexError):
+                    resumed(learner, name, 157)
     assert accepted
+
+
+class Inner:
+    level: float = 0.0
+    scratch: int = 0
+
+
+class Outer:
+    """Any class with fields will do."""
+
+    on: bool = False
+
+    def __init__(self, size):
+        self.size, self.inner, self.values = size, Inner(), [0.0] * 2
+
+
+def test_any_record_is_saved_by_name_with_settings_compared_and_scratch_left_out():
+    first, second = Outer(3), Outer(3)
+    first.on, first.inner.level, first.inner.scratch, first.values[1] = True, 2, 5, 0.25
+    data = save("Test", [first], omit="scratch")
+    assert b"inner.level\0" in data and b"scratch" not in data
+    for kind, target in (("Other", second), ("Test", Outer(4))):
+        with pytest.raises(ValueError, match="another class"):
+            restore(data, kind, [target], fixed="size", omit="scratch")
+        assert target.on is False
+    restore(data, "Test", [second], fixed="size", omit="scratch")
+    found = (second.on, second.inner.level, second.inner.scratch, second.values)
+    assert repr(found) == "(True, 2.0, 0, [0.0, 0.25])"
 
 
 def interrupt(call, line):

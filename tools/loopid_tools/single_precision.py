@@ -1,10 +1,13 @@
 """The device package under CPython in true float32, as most boards compute."""
 
+import ast
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import CodeType, FunctionType
 from typing import Any
 from unittest.mock import patch
 
@@ -13,8 +16,7 @@ import numpy as np
 import uloopid
 from loopid_tools.compiler.following import records_of
 from loopid_tools.compiler.layout import TABLES, Kind, Record
-from loopid_tools.compiler.source import Package
-from uloopid import _backend
+from loopid_tools.compiler.source import Function, Module, Package, bound_names
 
 
 class Singles(list[Any]):
@@ -25,27 +27,76 @@ class Singles(list[Any]):
         return cls(None if value is None else np.float32(value) for value in values)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        list.__setitem__(self, index, value if type(value) is np.float32 else np.float32(value))
+        if type(value) is not np.float32:
+            value = Singles.of(value) if isinstance(index, slice) else np.float32(value)
+        list.__setitem__(self, index, value)
 
 
 @contextmanager
 def single_precision() -> Iterator[None]:
-    """Give records built inside float32 fields.
-
-    Kernels compute on what they load from their state, and numpy rounds a Python float to float32
-    where the two meet. Only arithmetic between `float(an_int)` and literals stays in double.
-    """
+    """Inside, kernels compute in float32, and records that are built get float32 fields."""
     with ExitStack() as stack:
         for kind, init in _rounding_constructors().items():
             stack.enter_context(patch.object(kind, "__init__", init))
-        stack.enter_context(patch.object(_backend, "floats", lambda n: np.zeros(n, np.float32)))
+        for function, code in _single_kernels().items():
+            stack.callback(setattr, function, "__code__", function.__code__)
+            function.__code__ = code
         stack.enter_context(np.errstate(all="ignore"))
         yield
 
 
 @cache
+def _modules() -> list[Module]:
+    return Package(Path(uloopid.__file__).parent).modules()
+
+
+@cache
+def _single_kernels() -> dict[FunctionType, CodeType]:
+    """For each kernel, code in which no double arises: its floats all start as numpy's float32."""
+    kernels = [entry for module in _modules() for entry in module.exports().values()]
+    for kernel in kernels:
+        calls = (node.func for node in ast.walk(kernel.node) if isinstance(node, ast.Call))
+        callees = {kernel.module.lookup(ast.unparse(callee)) for callee in calls}
+        kernels += [each for each in callees if isinstance(each, Function) and each not in kernels]
+    return {
+        getattr(import_module(each.module.name), each.node.name): _single_code(each)
+        for each in kernels
+    }
+
+
+def _single_code(kernel: Function) -> CodeType:
+    local = frozenset(arg.arg for arg in kernel.node.args.args).union(
+        *map(bound_names, kernel.node.body)
+    )
+
+    def times_one(node: ast.expr) -> ast.expr:
+        return ast.BinOp(node, ast.Mult(), ast.Constant(1.0))
+
+    class Rounding(ast.NodeTransformer):
+        def visit(self, node: ast.AST) -> Any:
+            constant = kernel.module.constant(node, local) if isinstance(node, ast.expr) else None
+            if isinstance(constant, float):
+                return ast.Constant(constant)
+            match self.generic_visit(node):
+                case ast.Call(ast.Name("float" | "reading")) as call:
+                    return times_one(call)
+                case ast.BinOp(left, ast.Div(), ast.Constant(int(right))):
+                    return ast.BinOp(left, ast.Div(), ast.Constant(float(right)))
+                case ast.BinOp(left, ast.Div(), right):  # perhaps of two ints
+                    return ast.BinOp(left, ast.Div(), times_one(right))
+            return node
+
+    tree = ast.Module([Rounding().visit(deepcopy(kernel.node))], [])
+    outer = compile(ast.fix_missing_locations(tree), kernel.module.path, "exec")
+    code = next(each for each in outer.co_consts if isinstance(each, CodeType))
+    with np.errstate(all="ignore"):
+        constants = [np.float32(c) if isinstance(c, float) else c for c in code.co_consts]
+    return code.replace(co_consts=tuple(constants))
+
+
+@cache
 def _rounding_constructors() -> dict[type, Callable[..., None]]:
-    records = records_of(Package(Path(uloopid.__file__).parent).modules())
+    records = records_of(_modules())
     kinds = [getattr(import_module(each.source.module.name), each.value) for each in records]
     return {kind: _constructor(kind, record) for kind, record in zip(kinds, records, strict=True)}
 

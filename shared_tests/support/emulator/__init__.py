@@ -9,15 +9,12 @@ outside an array, a clobbered register or a deep stack raises `Fault`.
 """
 
 import sys
-from array import array
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 from importlib import import_module
-from unittest.mock import patch
 
-from loopid_tools.build import build_package, families, native_modules
+from loopid_tools.build import build_package, families
 from loopid_tools.compiler.layout import Record
-from loopid_tools.compiler.lowering import native_name
 from loopid_tools.compiler.native_module import compile_family
 from loopid_tools.compiler.signatures import signature
 from loopid_tools.compiler.source import Package
@@ -25,11 +22,25 @@ from loopid_tools.compiler.targets import TARGETS
 from support.emulator.cores import Fault
 from support.emulator.machine import Machine
 from support.emulator.mirror import Mirror
-from uloopid import _backend, kernel
+from uloopid import kernel
 
-__all__ = ["Entry", "Fault", "Machine", "built", "compile_source", "compiled_for", "families"]
+__all__ = [
+    "Entry",
+    "Fault",
+    "Machine",
+    "built",
+    "compile_source",
+    "compiled_for",
+    "families",
+    "machine_code",
+]
 
-built, machine_code, families = cache(build_package), cache(native_modules), cache(families)
+built, families = cache(build_package), cache(families)
+
+
+@cache
+def machine_code(family, arch):
+    return compile_family(family, TARGETS[arch])
 
 
 def compile_source(source, folder, arch):
@@ -81,37 +92,21 @@ class Entry:
                 mirror.unpack()
 
 
-def _old_shortcut(learner, method, arguments):
-    if type(learner).update is method:
-        family = learner._kernels
-        plan = (family.update, learner.update, learner._refuse, *arguments)
-        learner.update = partial(family.update_shortcut, plan=plan)
-
-
 @contextmanager
 def compiled_for(arch):
     machine = Machine(arch)
-    load = cache(lambda name: machine.load(machine_code(arch)[name]))
+    load = cache(lambda family: machine.load(machine_code(family, arch)))
     swaps = {kernel.shortcut: lambda owner, method, entry, *a: entry.shortcut(owner, method, *a)}
     for family in families():
-        if family.path.parent.name != "kernels":
-            source = import_module(family.name)
-            for name, function in family.exports().items():
-                swaps[getattr(source, name)] = Entry(function, partial(load, native_name(family)))
-    with ExitStack() as stack:
-        # A module that is first imported inside takes the stand-ins too, so look again at the end.
-        stack.callback(_swap, {new: old for old, new in swaps.items()})
-        _swap(swaps)
-        stack.enter_context(
-            patch.multiple(
-                _backend,
-                kernels=lambda family: load(f"uloopid.native_old_{family}"),
-                floats=lambda size: array("f", bytes(4 * size)),
-                shortcut=_old_shortcut,
-                ints=lambda size: array("i", bytes(4 * size)),
-            )
-        )
+        source = import_module(family.name)
+        for name, function in family.exports().items():
+            swaps[getattr(source, name)] = Entry(function, partial(load, family))
+    _swap(swaps)
+    try:
         yield machine
+    finally:
+        # A module that was first imported inside has taken the stand-ins too.
+        _swap({new: old for old, new in swaps.items()})
     machine.check_conventions()
 
 

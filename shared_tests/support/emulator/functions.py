@@ -11,7 +11,9 @@ from support.emulator import compile_source
 def compile_functions(source, folder, arch):
     """A native module for `load_functions`, of the functions that the source's `__all__` names."""
     tree = ast.parse(source)
-    (names,) = (ast.literal_eval(n.value) for n in tree.body if ast.unparse(n).startswith("__all__"))
+    (names,) = (
+        ast.literal_eval(n.value) for n in tree.body if ast.unparse(n).startswith("__all__")
+    )
     for node in tree.body:
         if getattr(node, "name", None) in names:
             kinds = {arg.arg: ast.unparse(arg.annotation).strip("'") for arg in node.args.args}

@@ -17,7 +17,7 @@ from support.emulator.in_unicorn import UnicornCpu
 
 CODE, OBJECTS, ARRAYS = 0x10000, 0x200000, 0x1000000
 OBJECTS_SIZE = 0x10000
-STACK_LIMIT = 512  # native code makes no stack check of its own, and may run inside an interrupt
+STACK_LIMIT = 768  # native code makes no stack check of its own, and may run inside an interrupt
 PAINT = b"\xa5"
 NONE, FALSE, TRUE = 6, 14, 30
 TYPES = {

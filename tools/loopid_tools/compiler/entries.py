@@ -9,11 +9,10 @@ from loopid_tools.compiler.abi import Firmware
 from loopid_tools.compiler.kinds import I1, I8, I32
 from loopid_tools.compiler.layout import REACH, ROOT, Kind, Record
 from loopid_tools.compiler.places import PLACE
-from loopid_tools.compiler.signatures import STATE, Signature
+from loopid_tools.compiler.signatures import Signature
 from loopid_tools.compiler.words import FLOAT_TYPECODE, Frame, Home, Words, new_function
 
 BIND = "bind"
-TYPECODES = {Kind.FLOATS: FLOAT_TYPECODE, Kind.INTS: ord("i")}
 
 
 class Entries:
@@ -66,7 +65,7 @@ class Entries:
         build = self._callable(f"entry.{kernel.name}")
         function, n_args, n_kw, args = build.function.args
         kinds = list(signature.parameters.values())
-        records = [i for i, kind in enumerate(kinds) if isinstance(kind, Record) or kind in STATE]
+        records = [i for i, kind in enumerate(kinds) if isinstance(kind, Record)]
         end = Frame.HOMES + len(Home) * len(records)
         frame = build.alloca(self.word, end + 1)
         context = build.field(function, abi.FUNCTION_CHILDREN)
@@ -83,12 +82,7 @@ class Entries:
                 arguments[index] = build.trunc(whole, kernel.args[index].type)
         for count, index in enumerate(records):
             home, kind = build.address(frame, Frame.HOMES + len(Home) * count), kinds[index]
-            if not isinstance(kind, Record):
-                items = build.call(self._items, [context, objects[index], I8(TYPECODES[kind])])
-                arguments[index] = build.inttoptr(items, kernel.args[index].type)
-                build.store(objects[index], build.address(home, Home.ARRAY))
-                build.store(items, build.address(home, Home.ITEMS))
-                continue
+            assert isinstance(kind, Record)
             size = self.word(len(kind.letters))
             arguments[index] = build.call(self._open, [context, objects[index], size, home])
             arguments.append(home)
@@ -116,7 +110,7 @@ class Entries:
         build = self._callable(f"shortcut.{entry.name}")
         function, n_args, n_kw, args = build.function.args
         total = len(signature.parameters)
-        state = sum(isinstance(k, Record) or k in STATE for k in signature.parameters.values())
+        state = sum(isinstance(k, Record) for k in signature.parameters.values())
         given = total - state
         joined = build.alloca(self.word, total)
         plan = build.field(function, abi.FUNCTION_CHILDREN)
@@ -146,18 +140,6 @@ class Entries:
             hand_over(refuse, given, build.address(joined, state))
         build.ret(result)
         return build.function
-
-    @cached_property
-    def _items(self) -> ir.Function:
-        """Where a state array keeps its elements; TypeError for any other object."""
-        function = new_function(self.module, "entry.items", self.word, [self.word, self.word, I8])
-        function.attributes.add("noinline")
-        build = Words(function, self.word)
-        context, array, typecode = function.args
-        with build.if_array(context, array, typecode):
-            build.ret(build.field(array, abi.ARRAY_ITEMS))
-        build.refuse(context)
-        return function
 
     @cached_property
     def _open(self) -> ir.Function:

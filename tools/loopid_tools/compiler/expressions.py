@@ -35,7 +35,6 @@ OPERATIONS = {
 RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 ON_FLOATS = ("add", "subtract", "multiply", "divide")
 ON_BOOLS = ("and", "or", "xor")
-ELEMENTS = {Kind.FLOATS: Kind.FLOAT, Kind.INTS: Kind.INT}
 
 
 class Expressions:
@@ -149,16 +148,13 @@ class Expressions:
         if isinstance(node, ast.Attribute):
             return self.places.field(*self._field(node))
         whole = self.value(node.value)
-        if whole.kind not in (*VECTORS, *TABLES, *ELEMENTS):
+        if whole.kind not in (*VECTORS, *TABLES):
             raise self.refusal(
                 node, f"{whole.kind.value} has no element to use here; see `v[i] = float(x[j])`"
             )
         index = self.typed(node.slice, Kind.INT)
         if isinstance(index, ir.Constant) and index.constant < 0:
             raise self.refusal(node, "an index into state cannot be negative")
-        if whole.kind in ELEMENTS:
-            address = self.builder.gep(whole.llvm, [index], inbounds=True)
-            return Slot(self.places, ELEMENTS[whole.kind], address, "old")
         if whole.kind in TABLES:
             return self.places.row(whole, index)
         key = (ast.unparse(node.slice), whole.home)

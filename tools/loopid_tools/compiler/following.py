@@ -5,6 +5,7 @@ records of two classes has no type, and reading a field through it is refused.
 """
 
 import ast
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -32,19 +33,27 @@ Binding = tuple[Scope, ast.expr | None, ast.expr | None]  # with its annotation 
 
 
 def records_of(modules: Iterable[Module]) -> dict[Record, Module]:
-    """The classes that entries take, and those nested in them, each with its nearest family."""
+    """The classes that entries take, and those nested in them.
+
+    Each comes with the family that is surest to be loaded with it: the nearest that takes it.
+    """
     waiting = [
         (kind, module)
         for module in modules
         for entry in module.exports().values()
         for kind in signature(entry).parameters.values()
     ]
-    found = {}
+    users: dict[Record, list[Module]] = {}
     for kind, module in waiting:
-        if isinstance(kind, Record) and kind not in found:
-            found[kind] = module
+        if isinstance(kind, Record) and module not in users.setdefault(kind, []):
+            users[kind].append(module)
             waiting += [(field.kind, module) for field in kind.fields.values()]
-    return found
+
+    def nearest(record: Record) -> Module:
+        home = record.source.module.path
+        return max(users[record], key=lambda user: len(os.path.commonpath([user.path, home])))
+
+    return {record: nearest(record) for record in users}
 
 
 class Follower:

@@ -23,8 +23,6 @@ class Kind(Enum):
     INTEGERS = "Integers"
     MATRIX = "Matrix"
     TRIANGLE = "Triangle"
-    FLOATS = "Floats"
-    INTS = "Ints"
     SAMPLE = "Sample"
     SAMPLES = "Samples"
     SIGNAL = "Signal"

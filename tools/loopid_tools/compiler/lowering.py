@@ -28,8 +28,7 @@ MAKERS = {
 
 
 def native_name(family: Module) -> str:
-    prefix = "old_" * (family.path.parent.name == "kernels")
-    return f"{family.package.folder.name}.native_{prefix}{family.path.stem}"
+    return f"{family.package.folder.name}.native_{family.path.stem}"
 
 
 def lowered(package: Package, packed: bool) -> dict[Module, str]:
@@ -256,7 +255,8 @@ class Packed(Lowering):
             if field.default
         ]
         draft = f"{record.value}({self._helper('draft')}({len(record.letters)}), *args, **key)"
-        packed = f"{self._helper('pack')}({draft}, {record.letters!r}, {self.number(record)}, as_integers)"
+        shape = f"{record.letters!r}, {self.number(record)}"
+        packed = f"{self._helper('pack')}({draft}, {shape}, as_integers)"
         helper = f"from {native_name(self.follower.families[record])} import as_integers"
         maker = f"def {record.value}Packed(*args, **key): {helper}; return {packed}"
         return [function, _statement(maker)]

@@ -1,7 +1,5 @@
 """The whole compiler: a family's source in, a native module out."""
 
-from llvmlite import ir
-
 from loopid_tools.compiler.entries import BIND
 from loopid_tools.compiler.machine_code import machine_code
 from loopid_tools.compiler.mpy import mpy_file
@@ -23,22 +21,10 @@ def compile_family(family: Module, target: Target) -> bytes:
     if METHOD in exports and signature(exports[METHOD]).needs_frame:
         shortcut = program.entries.shortcut(entries[METHOD], signature(exports[METHOD]))
         shortcuts[f"{METHOD}_shortcut"] = shortcut
-    return _module(program, entries, shortcuts)
-
-
-def compile_words(target: Target) -> bytes:
-    """An .mpy file with `as_integers`, by which Python code reads a packed array's ints."""
-    program = Program(target)
-    return _module(program, {"as_integers": program.entries.as_integers()}, {})
-
-
-def _module(
-    program: Program, entries: dict[str, ir.Function], shortcuts: dict[str, ir.Function]
-) -> bytes:
-    linked = machine_code(program.llvm, program.target)
+    linked = machine_code(program.llvm, target)
     assert linked.offsets[BIND] == 0, "the firmware enters new functions at the first byte"
     functions, numbers = (
         {name: linked.offsets[function.name] for name, function in group.items()}
         for group in (entries, shortcuts)
     )
-    return mpy_file(program.target, linked.code, functions, numbers)
+    return mpy_file(target, linked.code, functions, numbers)

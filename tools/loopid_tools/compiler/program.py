@@ -34,8 +34,6 @@ class Program:
             Kind.BOOL: I1,
             Kind.INT: I32,
             Kind.FLOAT: float_type,
-            Kind.FLOATS: float_type.as_pointer(),
-            Kind.INTS: I32.as_pointer(),
             Kind.NONE: ir.VoidType(),
         } | dict.fromkeys(USER_OBJECTS, self.word)
 

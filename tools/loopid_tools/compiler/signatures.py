@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from loopid_tools.compiler.layout import NUMBERS, TABLES, VECTORS, Kind, Type, annotated, record
 from loopid_tools.compiler.source import Class, Function
 
-STATE = (Kind.FLOATS, Kind.INTS)
 USER_OBJECTS = (Kind.SAMPLE, Kind.SAMPLES, Kind.SIGNAL, Kind.BUFFER)
 SCALARS = (Kind.SAMPLE, Kind.SIGNAL)
 SEQUENCES = (Kind.SAMPLES, Kind.SIGNAL)
@@ -41,7 +40,7 @@ def signature(function: Function) -> Signature:
         meaning = annotated(arg.annotation, function.module)
         if isinstance(meaning, Class):
             return record(meaning)
-        return kind(arg.annotation, arg.arg, NUMBERS + VECTORS + TABLES + STATE + USER_OBJECTS)
+        return kind(arg.annotation, arg.arg, NUMBERS + VECTORS + TABLES + USER_OBJECTS)
 
     return Signature(
         {arg.arg: parameter(arg) for arg in given.args},

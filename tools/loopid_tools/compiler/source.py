@@ -119,18 +119,8 @@ class Module:
 
     def exports(self) -> dict[str, Function]:
         """The functions marked @kernel; a module that has any is a family."""
-        statement = self._definitions.get("__all__")
-        is_old = self.path.parent.name == "kernels" or "Floats" in self.text or "Ints" in self.text
-        if not (isinstance(statement, ast.Assign) and is_old):
-            nodes = (node for node in self.tree.body if isinstance(node, ast.FunctionDef))
-            return {n.name: f for n in nodes if (f := Function(self, n)).is_entry}
-        functions = {}
-        for name in ast.literal_eval(statement.value):
-            meaning = self.lookup(name)
-            if not isinstance(meaning, Function):
-                raise self.refusal(statement, f"__all__ lists {name}, which is not a function")
-            functions[name] = meaning
-        return functions
+        nodes = (node for node in self.tree.body if isinstance(node, ast.FunctionDef))
+        return {n.name: function for n in nodes if (function := Function(self, n)).is_entry}
 
     def lookup(self, name: str) -> Meaning:
         """The constant, function or class that a name is bound to once and for all, or None."""
