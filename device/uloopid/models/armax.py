@@ -1,6 +1,6 @@
 """The linear model for coloured noise."""
 
-from uloopid.models.arx import ARX
+from uloopid.models.arx import ARX, set_up
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class ARMAX(ARX):
         prefilter: "float | None" = None,
     ) -> None:
         options = (forgetting, window, memory, decimate, prefilter)
-        self._lay_out((na, nb, nc), delay, offset, (inputs, outputs), options)
+        set_up(self, (na, nb, nc), delay, offset, (inputs, outputs), options)
 
     @property
     def c(self) -> "Any":

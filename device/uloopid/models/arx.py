@@ -2,7 +2,7 @@
 
 from uloopid.estimators.factor import INFINITY
 from uloopid.estimators.settings import whole
-from uloopid.models.equation_model import EquationModel
+from uloopid.models.equation_model import EquationModel, hold
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class ARX(EquationModel):
         prefilter: "float | None" = None,
     ) -> None:
         options = (forgetting, window, memory, decimate, prefilter)
-        self._lay_out((na, nb, 0), delay, offset, (inputs, outputs), options)
+        set_up(self, (na, nb, 0), delay, offset, (inputs, outputs), options)
 
     @property
     def a(self) -> "Any":
@@ -78,7 +78,7 @@ class ARX(EquationModel):
         """That of the slowest pole, in ticks; infinite where the response never dies away."""
         from uloopid.models.properties import slowest_decay
 
-        return self.decimate * slowest_decay(self._rows(), self.na)
+        return self.decimate * slowest_decay(self._state, self._rows(), self.na)
 
     def start_from(self, a: "Any", b: "Any", offset: "Any" = 0.0, c: "Any" = None) -> None:
         """Reset, and hold this model until the data give one that passes."""
@@ -102,23 +102,7 @@ class ARX(EquationModel):
             rows = [row + [value] for row, value in zip(rows, offsets)]
         elif any(offsets):
             raise ValueError("offset must be 0 in a model made with offset=False")
-        self._hold(rows)
-
-    def _lay_out(
-        self, orders: "Any", delay: "Any", offset: bool, sizes: "Any", options: "Any"
-    ) -> None:
-        na, nb = whole("na", orders[0], 0, 64), whole("nb", orders[1], 1, 128)
-        nc = whole("nc", orders[2], 0, 64)
-        r, m = whole("inputs", sizes[0], 1, 16), whole("outputs", sizes[1], 1, 16)
-        listed = isinstance(delay, (list, tuple))
-        delays = [whole("delay", d, 0, 10000) for d in (delay if listed else [delay] * r)]
-        if len(delays) != r:
-            raise ValueError("delay must be one number, or one for each input")
-        self._orders, self._delay = (na, nb, nc), delays if listed else delays[0]
-        products = [[(r + j, 1 + k)] for k in range(na) for j in range(m)]
-        products += [[(j, delays[j] + k)] for k in range(nb) for j in range(r)]
-        products += [[(r + m + j, 1 + k)] for k in range(nc) for j in range(m)]
-        super().__init__(products + [[]] * bool(offset), r, m, self._orders, options)
+        hold(self, rows)
 
     def _rows(self) -> "Any":
         return self.theta if self._fit.outputs > 1 else [self.theta]
@@ -131,3 +115,21 @@ class ARX(EquationModel):
         if r * m == 1:
             return rows[0][at:end]
         return [[row[k : k + width] for row in rows] for k in range(at, end, width)]
+
+
+def set_up(
+    model: ARX, orders: "Any", delay: "Any", offset: bool, sizes: "Any", options: "Any"
+) -> None:
+    """Outside the class, so that a flashed board can unload it with the constructors."""
+    na, nb = whole("na", orders[0], 0, 64), whole("nb", orders[1], 1, 128)
+    nc = whole("nc", orders[2], 0, 64)
+    r, m = whole("inputs", sizes[0], 1, 16), whole("outputs", sizes[1], 1, 16)
+    listed = isinstance(delay, (list, tuple))
+    delays = [whole("delay", d, 0, 10000) for d in (delay if listed else [delay] * r)]
+    if len(delays) != r:
+        raise ValueError("delay must be one number, or one for each input")
+    model._orders, model._delay = (na, nb, nc), delays if listed else delays[0]
+    products = [[(r + j, 1 + k)] for k in range(na) for j in range(m)]
+    products += [[(j, delays[j] + k)] for k in range(nb) for j in range(r)]
+    products += [[(r + m + j, 1 + k)] for k in range(nc) for j in range(m)]
+    EquationModel.__init__(model, products + [[]] * bool(offset), r, m, (na, nb, nc), options)

@@ -19,7 +19,7 @@ from uloopid.models.free_run import (
     weigh_gains,
 )
 from uloopid.models.holding import Standard, is_met, raise_standard, weigh_inputs
-from uloopid.models.poles import decays, expand
+from uloopid.models.poles import Poles, decays, expand, find_radius
 from uloopid.models.residuals import Residuals, add_residual
 from uloopid.models.sampling import Sampler, advance, load, slot, vet
 from uloopid.models.terms import Terms, evaluate, to_columns, to_parameters
@@ -51,7 +51,9 @@ class Equation:
     rows: float = 0.0
     colour: "Vector"
     disturbance: "Vector"  # the mean square of each output's free-run error
-    next_u: "Vector"  # `predict` has room of its own, so that an interrupt may update meanwhile
+    # Room for `predict` and `time_constant`, which an interrupt's update may not disturb.
+    poles: Poles
+    next_u: "Vector"
     forecast: "Vector"  # the terms, and then each y
     rls: Recursion  # one of these two is empty
     window: Window
@@ -84,6 +86,7 @@ class Equation:
         self.model = Fit(n, m)
         self.estimate = matrix(m, n)
         self.factor = Factor(n, 0 if fades else m)
+        self.poles = Poles(m, orders[0])
         self.next_u = vector(r)
         self.forecast = vector(n + m)
         self.colour = vector(m)
@@ -138,6 +141,11 @@ def predict(equation: Equation, u: "Signal") -> bool:
     for i in range(model.outputs):
         values[model.n + i] = 0.0 - residual(values, model.n, i, model.theta[i])
     return True
+
+
+@kernel
+def measure_poles(poles: Poles, order: int) -> bool:
+    return find_radius(poles, order)
 
 
 def learn_row(equation: Equation) -> bool:

@@ -1,5 +1,6 @@
 """The interface that ARX, ARMAX and NARX share: signals in, a difference equation out."""
 
+from uloopid.estimators.factor import HUGE
 from uloopid.estimators.learner import Learner, constant_setting, plug_heap
 from uloopid.kernel import shortcut
 from uloopid.models.equation import HOLDING, PROVISIONAL, Equation, predict, read, update
@@ -73,16 +74,6 @@ class EquationModel(Learner):
         self._check()
         return self._by_output(parameter_errors(self._state))
 
-    def _hold(self, theta: "Any") -> None:
-        """Reset, and hold these parameters: a list for each output."""
-        if not all(abs(value) < 1e30 for row in theta for value in row):
-            raise ValueError("the parameters must be finite")
-        self.reset()
-        for ours, theirs in zip(self._state.model.theta, theta):
-            for p, value in enumerate(theirs):
-                ours[p] = float(value)
-        self._state.status = HOLDING
-
     def _refuse(self, u: "Signal", y: "Signal") -> bool:
         self._check("u", u, 1 if u is None else self._state.sampler.inputs)
         self._check("y", y, 1 if y is None else self._fit.outputs)
@@ -97,3 +88,14 @@ class EquationModel(Learner):
         from uloopid.models.equation_format1 import migrate
 
         migrate(self._state, data)
+
+
+def hold(model: EquationModel, theta: "Any") -> None:
+    """Reset a model, and hold these parameters: a list for each output."""
+    if not all(abs(value) < HUGE for row in theta for value in row):
+        raise ValueError("the parameters must be finite")
+    model.reset()
+    for ours, theirs in zip(model._state.model.theta, theta):
+        for p, value in enumerate(theirs):
+            ours[p] = float(value)
+    model._state.status = HOLDING

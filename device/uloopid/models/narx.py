@@ -1,7 +1,7 @@
 """Polynomial models from a list of terms."""
 
 from uloopid.estimators.settings import whole
-from uloopid.models.equation_model import EquationModel
+from uloopid.models.equation_model import EquationModel, hold
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class NARX(EquationModel):
         """Reset, and hold these parameters until the data give a model that passes."""
         if len(theta) != self._fit.n:
             raise ValueError("theta must hold %d values" % self._fit.n)
-        self._hold([theta])
+        hold(self, [theta])
 
 
 def _factors(term: "Any") -> "list[tuple[int, int]]":

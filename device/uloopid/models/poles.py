@@ -7,6 +7,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from uloopid.kernel import Matrix, Vector
 
+HALVINGS = 40  # more digits of a radius than any model has
+
 
 class Poles:
     """Room to work, for polynomials up to `order`."""
@@ -17,6 +19,7 @@ class Poles:
     p: "Vector"  # the determinant's coefficients, after its leading 1
     work: "Vector"
     series: "Vector"
+    radius: float = 0.0
 
     def __init__(self, m: int, order: int) -> None:
         self.m = m
@@ -76,3 +79,14 @@ def decays(poles: Poles, factor: float) -> bool:
             q[k] = even + odd
             q[last - 1 - k] = even - odd
     return True
+
+
+def find_radius(poles: Poles, order: int) -> bool:
+    """Bisect for the size of the largest root. False if that is 1 or more."""
+    expand(poles, order)
+    poles.radius, step = 0.0, 0.5
+    for _ in range(HALVINGS):
+        if not decays(poles, 1.0 / (poles.radius + step)):
+            poles.radius += step
+        step *= 0.5
+    return decays(poles, 1.0)

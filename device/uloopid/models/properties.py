@@ -4,15 +4,13 @@ from math import log
 
 from uloopid.estimators.factor import INFINITY
 from uloopid.estimators.uncertainty import standard_errors
-from uloopid.models.equation import Equation
-from uloopid.models.poles import Poles, decays, expand
+from uloopid.models.equation import Equation, measure_poles
 from uloopid.models.residuals import FULL_COLOUR
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-HALVINGS = 40  # more digits of a pole than any model has
 CHANCE_COLOUR = 14.0  # white residuals exceed this chi-square, of two lags, once in 1,000
 WHITENING = 0.05  # a share below this leaves the residuals' colour as it is
 CORRELATED = 4.0  # neighbouring rows that coloured or filtered noise makes count as one
@@ -33,21 +31,14 @@ def gain_matrix(a: "Any", b: "Any") -> "list[list[float]]":
     return [[column[i] for column in columns] for i in range(m)]
 
 
-def slowest_decay(theta: "list[list[float]]", na: int) -> float:
-    """The time constant of A's slowest pole in samples, by bisection on the pole's radius."""
-    poles = Poles(len(theta), na)
-    for i, row in enumerate(theta):
+def slowest_decay(equation: Equation, theta: "list[list[float]]", na: int) -> float:
+    """The time constant of A's slowest pole, in samples."""
+    for ours, theirs in zip(equation.poles.P, theta):
         for k in range(len(theta) * na):
-            poles.P[i][k] = row[k]
-    expand(poles, na)
-    if not decays(poles, 1.0):
+            ours[k] = theirs[k]
+    if not measure_poles(equation.poles, na):
         return INFINITY
-    radius, step = 0.0, 0.5
-    for _ in range(HALVINGS):
-        if not decays(poles, 1 / (radius + step)):
-            radius += step
-        step /= 2
-    return -1 / log(radius) if radius else 0.0
+    return -1 / log(equation.poles.radius) if equation.poles.radius else 0.0
 
 
 def parameter_errors(equation: Equation) -> "list[list[float]]":
