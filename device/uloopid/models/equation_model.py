@@ -26,7 +26,7 @@ class EquationModel(Learner):
         self._fit, self._read = self._state.model, read
         self._is_immediate = not all(self._state.terms.delayed)
         self._OMIT += (
-            " given sample partial estimate slope in_terms q poles F explained next_u forecast"
+            " given sample partial estimate slope in_terms q poles pace F explained next_u forecast"
         )
         self._OMIT += " rls" if self._state.window.size else " window"
         shortcut(self, EquationModel.update, update, self._state)

@@ -7,7 +7,7 @@ most E q'(X'X)^-1 q, where q is the change in a row when y settles 1 higher.
 
 from uloopid.estimators.factor import HUGE, TINY, Factor, variance
 from uloopid.kernel import matrix, vector
-from uloopid.models.poles import Poles, decays, expand
+from uloopid.models.poles import Poles, alternates, decays, expand
 from uloopid.models.residuals import Residuals, bounded
 from uloopid.models.sampling import Sampler, slot
 from uloopid.models.terms import Terms, to_columns
@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from uloopid.kernel import Matrix, Vector
 
 ALLOWED = 0.25 * 0.25  # the risk of a gain that is 25% off
-LEAST_SYSTEMATIC = 0.1  # of the risk, where white residuals show the rest to be chance
+LEAST_SYSTEMATIC = 0.25  # of the risk, where white residuals show the rest to be chance
 SETTLING_TIMES = 10.0  # a run of fewer time constants leaves the whole risk to chance as well
+MOST_SLUGGISH = 0.2  # extended least squares settles in proportion to C(1), taken as at least this
 NEW_MOVES = 0.5  # the share of each input's remembered moves that the run must have met
 OVER_MIRROR = 4.0  # it must predict twice as well as a multiple of the present u does
 # A pole slower than the horizon counts as an integrator. It is half the memory, within these.
@@ -32,6 +33,7 @@ class FreeRun:
     """The run goes on for as long as the risk is allowed, and then starts again."""
 
     age: float = 0.0  # in rows. Like the sums, it fades.
+    pace: float = 0.0  # the least C(1) of an output, and at most 1
     errors: "Vector"  # of each output, and then of each at lag 1, 2, ...
     squares: "Vector"  # E
     leverage: "Vector"  # q'(X'X)^-1 q is this over `gain_squares`
@@ -81,7 +83,7 @@ def note_signals(run: FreeRun, sampler: Sampler, sums: Residuals) -> None:
             run.last_u[j] = u
             run.moves[j] = bounded(lam * run.moves[j] + move)
             run.met[j] = lam * run.met[j] + move
-    run.age = lam * run.age + 1.0
+    run.age, run.pace = lam * run.age + 1.0, 1.0
     for k in range(len(run.errors) - 1, m - 1, -1):
         run.errors[k] = run.errors[k - m]
 
@@ -93,15 +95,18 @@ def linearise(run: FreeRun, terms: Terms, theta: "Vector", i: int, e: float) -> 
         A[k] = 0.0
     for j in range(r + m):
         slope[j] = 0.0
+    noise_gain = 1.0
     for f in range(len(terms.term)):
         j, effect = terms.channel[f], theta[terms.term[f]] * terms.partial[f]
         if j >= r + m:
             e += effect * terms.sample[f]
+            noise_gain += effect if j == r + m + i else 0.0
             continue
         slope[j] += effect
         if j >= r:
             A[(terms.lag[f] - 1) * m + j - r] -= effect
     run.errors[i] = e
+    run.pace = min(run.pace, max(noise_gain, MOST_SLUGGISH))
 
 
 def weigh_gains(run: FreeRun, terms: Terms, factor: Factor, i: int) -> None:
@@ -157,10 +162,12 @@ def predicts_well(run: FreeRun, terms: Terms, sums: Residuals) -> bool:
     share = 1.0
     for j in range(len(run.moves)):
         share = min(share, run.met[j] / run.moves[j])
-    if share <= NEW_MOVES or mirrors(run, terms, OVER_MIRROR * pull * horizon / share):
+    if share <= NEW_MOVES or alternates(poles):
+        return False
+    if mirrors(run, terms, OVER_MIRROR * pull * horizon / share):
         return False
     # The longest time constant T with (systematic + SETTLING_TIMES T / age) risk / share allowed.
-    slowest = run.age / SETTLING_TIMES * (ALLOWED * share / risk - systematic)
+    slowest = run.pace * run.age / SETTLING_TIMES * (ALLOWED * share / risk - systematic)
     return slowest > horizon or (slowest > 1.0 and decays(poles, slowest / (slowest - 1.0)))
 
 

@@ -81,6 +81,14 @@ def decays(poles: Poles, factor: float) -> bool:
     return True
 
 
+def alternates(poles: Poles) -> bool:
+    """Whether a root lies below -1, as no sampled plant's does. Two such would go unseen."""
+    value = 1.0
+    for k in range(poles.degree):
+        value += poles.p[k] if k & 1 else -poles.p[k]
+    return value <= 0.0
+
+
 def find_radius(poles: Poles, order: int) -> bool:
     """Bisect for the size of the largest root. False if that is 1 or more."""
     expand(poles, order)

@@ -7,7 +7,7 @@ import numpy as np
 from loopid.arguments import Array
 from loopid.recursive.evidence import Evidence
 from loopid.recursive.publication import TINY, Sums
-from loopid.recursive.regressors import Linearised, spectral_radius
+from loopid.recursive.regressors import Linearised, largest_poles
 from loopid.recursive.sampling import Mask, faded
 
 TOLERANCE = 0.25  # of the gain
@@ -16,7 +16,8 @@ SHORTEST_HORIZON, LONGEST_HORIZON = 250.0, 1e4  # rows; between them, half the m
 NEW_MOVES = 0.5  # the share of each input's remembered movement that the run must have met
 OVER_MIRROR = 4.0  # times better than y as a multiple of the present u
 STRONGEST_PULL = 0.5
-LEAST_SYSTEMATIC = 0.1  # of the risk, where the residuals are white
+LEAST_PACE = 0.2  # extended least squares settles in proportion to C(1)
+LEAST_SYSTEMATIC = 0.25  # of the risk, where the residuals are white
 
 
 class Movement(NamedTuple):
@@ -53,7 +54,8 @@ def predicts_well(
     """Marks the rows that pass. The run starts again on each row that is not testable."""
     count, m = model.disturbance.shape
     horizon = np.clip(sums.W / 2, SHORTEST_HORIZON, LONGEST_HORIZON)
-    radius = spectral_radius(model.feedback, model.fed_back)
+    radius, alternates = largest_poles(model.feedback, model.fed_back)
+    pace = np.clip(model.noise_gain.min(axis=1), LEAST_PACE, 1)
     pull = 1 / horizon
     while (loose := (radius * (1 - pull / 2) >= 1) & (pull < STRONGEST_PULL)).any():
         pull[loose] *= 2
@@ -82,9 +84,10 @@ def predicts_well(
                 errors[:] = 0.0
             continue
         share = (met / remembered[k]).min()
-        slowest = age / SETTLING * (TOLERANCE**2 * share / (risk + TINY) - systematic[k])
+        slowest = pace[k] * age / SETTLING * (TOLERANCE**2 * share / (risk + TINY) - systematic[k])
         passed[k] = (
             share > NEW_MOVES
+            and not alternates[k]
             and (slowest > horizon[k] or radius[k] * slowest < slowest - 1 > 0)
             and (share * moved.unmirrored[k] > OVER_MIRROR * pull[k] * horizon[k] * squares).all()
         )

@@ -26,6 +26,8 @@ class Linearised(NamedTuple):
     """(k,): those past outputs, as m (lag - 1) + output."""
     disturbance: Array
     """(rows, m): the a priori error without the help of the noise terms."""
+    noise_gain: Array
+    """(rows, m): C(1), from each output's own residuals."""
     averaging: int
 
 
@@ -64,7 +66,7 @@ class Regressors:
     def unstable_noise(self, theta: Array) -> Mask:
         """Marks a linear model's c, in the rows where det C(z) is not stable."""
         c = theta[:, self._noise].transpose(0, 2, 1)
-        return (spectral_radius(-c, np.arange(c.shape[2])) >= 1)[:, None] & self._noise
+        return (largest_poles(-c, np.arange(c.shape[2]))[0] >= 1)[:, None] & self._noise
 
 
 class Derivatives:
@@ -98,33 +100,40 @@ class Derivatives:
         coefficients = self._basis @ theta
         past = sorted(s for s in self._values if s.signal == "y")
         feedback, disturbance = np.zeros((rows, m, len(past))), errors.copy()
+        noise_gain = np.ones((rows, m))
         for sample, column, partial in self._partials:
             effect = coefficients[:, column] * np.reshape(partial, (-1, 1))
             if sample.signal == "y":
                 feedback[..., past.index(sample)] += effect
             elif sample.signal == "e":
                 disturbance += effect * self._values[sample][:, None]
+                noise_gain[:, sample.channel] += effect[:, sample.channel]
         return Linearised(
             self.by_level().transpose(0, 2, 1) @ theta,
             feedback,
             np.array([m * (s.lag - 1) + s.channel for s in past], np.intp),
             disturbance,
+            noise_gain,
             1 if self._linear else AVERAGING * n,
         )
 
 
-def spectral_radius(feedback: Array, fed_back: Indices) -> Array:
-    """That of each row's recurrence, with the arguments as in `Linearised`."""
+def largest_poles(feedback: Array, fed_back: Indices) -> tuple[Array, Mask]:
+    """The spectral radius of each row's recurrence, and whether an odd number of its poles lie
+    below -1. The arguments are as in `Linearised`.
+    """
     rows, m, _ = feedback.shape
     size = m * (fed_back.max(initial=0) // m + 1)
-    radius = np.empty(rows)
+    radius, alternates = np.empty(rows), np.empty(rows, bool)
     batch = max(_COMPANION_VALUES // size**2, 1)
     for start in range(0, rows, batch):
         part = feedback[start : start + batch]
         companion = np.tile(np.eye(size, k=-m), (len(part), 1, 1))
         companion[:, :m, fed_back] = part
-        radius[start : start + batch] = np.abs(np.linalg.eigvals(companion)).max(axis=1)
-    return radius
+        poles = np.linalg.eigvals(companion)
+        radius[start : start + batch] = np.abs(poles).max(axis=1)
+        alternates[start : start + batch] = np.prod(poles + 1, axis=1).real <= 0
+    return radius, alternates
 
 
 def _differences(terms: Sequence[Term]) -> Array:
