@@ -7,7 +7,7 @@ to be taken out of a factor, so an outlier leaves no trace once it has left the 
 """
 
 from uloopid.estimators.factor import Factor, add_row, clear, copy, find_floors, solve
-from uloopid.estimators.fit import Fit, copy_theta, finish, note_errors, residual, take_row
+from uloopid.estimators.fit import Fit, copy_theta, finish, note_errors, take_row
 from uloopid.estimators.learner import Estimator, constant_setting
 from uloopid.estimators.settings import whole
 from uloopid.kernel import kernel, matrix, shortcut
@@ -160,17 +160,10 @@ class FixedMemoryLS(Estimator):
     @property
     def stderr(self) -> "Any":
         """The standard error of each parameter, laid out as `theta`."""
-        from uloopid.estimators.uncertainty import identity, standard_errors
+        from uloopid.estimators.uncertainty import of_window
 
         self._check()
-        fit, rows = self._fit, 0
-        squares = [0.0] * fit.outputs
-        for row in self._state.ring:
-            rows += row[-1] > 0
-            for output, theta in enumerate(fit.theta):
-                squares[output] += row[-1] * residual(row, fit.n, output, theta) ** 2
-        errors = standard_errors(self._state.factor, identity(fit.n), squares, rows, 1.0)
-        return self._by_output(errors)
+        return self._by_output(of_window(self._state))
 
     def _erase(self) -> None:
         restart(self._state)

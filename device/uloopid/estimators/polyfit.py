@@ -173,13 +173,13 @@ class PolyFit(Learner):
     @property
     def stderr(self) -> "Any":
         """The standard error of each coefficient."""
-        from uloopid.estimators.uncertainty import errors_from, identity
+        from uloopid.estimators.uncertainty import identity, of_memory
 
         self._check()
         powers = identity(self._fit.n)
         for power in powers:
             expand(self._state, power, power)
-        return errors_from(self._state.memory, [list(row) for row in zip(*powers)])[0]
+        return of_memory(self._state.memory, [list(row) for row in zip(*powers)])[0]
 
     def _erase(self) -> None:
         poly = self._state

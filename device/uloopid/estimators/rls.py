@@ -125,10 +125,10 @@ class RLS(Estimator):
     @property
     def stderr(self) -> "Any":
         """The standard error of each parameter, laid out as `theta`."""
-        from uloopid.estimators.uncertainty import errors_from, identity
+        from uloopid.estimators.uncertainty import of_memory
 
         self._check()
-        return self._by_output(errors_from(self._state.memory, identity(self._fit.n)))
+        return self._by_output(of_memory(self._state.memory))
 
     def _erase(self) -> None:
         restart(self._state)

@@ -1,11 +1,14 @@
 """Standard errors, worked out when asked for. They assume white residuals."""
 
 from uloopid.estimators.factor import INFINITY, Factor, variance
-from uloopid.estimators.memory import Memory
+from uloopid.estimators.fit import residual
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from uloopid.estimators.fixed_memory import Window
+    from uloopid.estimators.memory import Memory
 
     Rows = list[list[float]]
 
@@ -14,9 +17,20 @@ def identity(n: int) -> "Rows":
     return [[float(i == j) for j in range(n)] for i in range(n)]
 
 
-def errors_from(memory: Memory, combinations: "Rows") -> "Rows":
+def of_memory(memory: "Memory", combinations: "Rows | None" = None) -> "Rows":
+    combinations = combinations or identity(memory.factor.n)
     squares, lam = memory.squares, memory.forgetting
     return standard_errors(memory.factor, combinations, squares, memory.rows, lam)
+
+
+def of_window(window: "Window") -> "Rows":
+    fit, rows = window.fit, 0
+    squares = [0.0] * fit.outputs
+    for row in window.ring:
+        rows += row[-1] > 0
+        for output, theta in enumerate(fit.theta):
+            squares[output] += row[-1] * residual(row, fit.n, output, theta) ** 2
+    return standard_errors(window.factor, identity(fit.n), squares, rows, 1.0)
 
 
 def standard_errors(
