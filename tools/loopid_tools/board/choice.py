@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from loopid_tools.board.info import BoardInfo
 from loopid_tools.board.install import Room
 from loopid_tools.board.package import Package, package_of
-from loopid_tools.packing.features import ESSENTIALS, FEATURES, MOST_FILES
+from loopid_tools.packing.features import ESSENTIALS, FEATURES, MOST_FILES, SELF_TUNING
 
 USERS_BYTES = 4096  # are left for a main.py
 BLOCKS_PER_FILE = 3  # on average, since each file wastes half a block
@@ -30,7 +30,7 @@ def choose(
         package = package_of(info, why, features, fewer_files)
         return package if room.shortfall(package.files) <= -USERS_BYTES else None
 
-    best = fitting(ESSENTIALS, why_lists)
+    best = fitting(SELF_TUNING, why_lists) or fitting(ESSENTIALS, why_lists)
     if not best and package.target:
         best = fitting(ESSENTIALS, NO_ROOM)
     why_lists = best.why_lists if best else why_lists

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         choices=FEATURES,
         metavar="NAME",
-        help=f"install only these, of {', '.join(FEATURES)} (default: all that fit, in this order)",
+        help=f"install only these, of {', '.join(FEATURES)} (default: all that fit)",
     )
 
 

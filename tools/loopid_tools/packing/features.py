@@ -15,7 +15,13 @@ MODULES = ("design",)  # that the manual imports from
 
 # In the order in which they are given room on a small filesystem.
 ESSENTIALS = ("RLS", "ARX", "PID", "FixedMemoryLS", "NLMS", "PolyFit")
-_NEXT = ("run_loop", "Ticker", "PRBS", "SlowPWM", "ProcessModel", "Telemetry", "SelfTuningPID")
+SELF_TUNING = ("RLS", "ARX", "PID", "run_loop", "ProcessModel", "SelfTuningPID", "Telemetry")
+_SMALL = ("run_loop", "Ticker", "PRBS", "SlowPWM")
 FEATURES = tuple(
-    name for name in dict.fromkeys([*ESSENTIALS, *_NEXT, *MODULES, *HOMES]) if name not in ALWAYS
+    name for name in dict.fromkeys([*ESSENTIALS, *_SMALL, *SELF_TUNING, *MODULES, *HOMES]) if name not in ALWAYS
 )
+
+# Whose heap the linker spares, where it must choose: that of a small program's one class, and not
+# that of what is only used beside a larger one. The others count as 1.
+IMPORTANCE = {"RLS": 4.0, "ARX": 2.0, "PID": 2.0, "ProcessModel": 2.0}
+IMPORTANCE |= dict.fromkeys([*ALWAYS, "PRBS", "SlowPWM", "Ticker", "run_loop_async"], 0.2)

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from loopid_tools.errors import CommandError
 from loopid_tools.packing import constructors
 from loopid_tools.packing.definitions import PACKAGE, Definition, Graph, Symbol
+from loopid_tools.packing.features import IMPORTANCE
 from loopid_tools.packing.grouping import Item, grouped, reachable
 from loopid_tools.packing.scopes import Function
 from loopid_tools.packing.writer import Writer, free_name
 
 BYTES_PER_NODE = 1.5  # of bytecode, for each node of a syntax tree
-MINOR = 0.2  # the importance of a lazy import or a constant, which no program uses alone
+MINOR = 0.1  # the importance of a lazy import, which few programs run, beside a public name's
 FUNCTION_BYTES, NAME_BYTES = 60, 14
 TRANSIENT_SHARE = 0.05  # of transient code's size that counts, for the room that it needs at first
 
@@ -72,7 +73,8 @@ def link(
 
     minor = [*(d for each in kept for d in lazily[each]), *filter(constructors.is_occasional, kept)]
     roots = {items[each]: MINOR for each in minor}
-    roots |= {items[each]: MINOR if isinstance(each.node, ast.Assign) else 1 for each in exported}
+    for name, symbol in exports.items():
+        roots |= {items[each]: IMPORTANCE.get(name, 1) for each in graph.binders([symbol])}
     definition_of = {item: each for each, item in items.items()}
     groups = [
         [definition_of[item] for item in group]

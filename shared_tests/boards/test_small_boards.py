@@ -1,0 +1,82 @@
+"""What `flash` installs where the whole package does not fit, or is not wanted."""
+
+import subprocess
+import sys
+
+import pytest
+
+from loopid_tools.board import BoardInfo
+from loopid_tools.board.flash import flash
+from loopid_tools.board.package import package_of
+from loopid_tools.build import build_package
+from loopid_tools.cli import main
+from loopid_tools.packing.features import ESSENTIALS, FEATURES, MOST_FILES
+from support.ram_disk import ram_disk
+from support.virtual_board import connect, contents, virtual_board
+
+WITHOUT_COMPILERS = """
+import sys
+sys.modules.update(llvmlite=None, mpy_cross=None)
+from loopid_tools import build, cli, programs
+programs.BYTECODE_FORMAT = "none that exists"
+build.version = lambda name: "not the cached one"
+sys.exit(cli.main(sys.argv[1:]))
+"""
+
+
+def installed(board):
+    board.exec("import uloopid")
+    left_out = board.eval("getattr(uloopid, '_LEFT_OUT', '')").split()
+    names = [name for name in FEATURES if name not in left_out]
+    board.exec("\n".join(f"uloopid.{name}" for name in names))
+    return names
+
+
+@pytest.mark.parametrize("arch", [None, "x64", "armv7emsp"])
+def test_the_whole_package_is_few_files(arch):
+    assert len(build_package(arch)) <= MOST_FILES
+
+
+@pytest.mark.parametrize(("kind", "block"), [("VfsFat", 512), ("VfsLfs2", 4096)])
+def test_64_kb_hold_the_estimators_arx_and_pid(tmp_path, capsys, kind, block):
+    with virtual_board(tmp_path) as virtual, connect(virtual) as board:
+        board.exec(ram_disk(kind, 64 * 1024 // block, block))
+        flash(board)
+        names = installed(board)
+        assert set(ESSENTIALS) <= set(names) < set(FEATURES)
+        board.exec("with open('main.py', 'w') as file: file.write('#' * 2000)")
+    left_out = ", ".join(name for name in FEATURES if name not in names)
+    assert f"Left out for lack of room (choose with --only): {left_out}\n" in capsys.readouterr().out
+
+
+def test_the_user_chooses_and_a_name_left_out_says_so(tmp_path):
+    with virtual_board(tmp_path) as virtual:
+        assert main(["flash", "--port", virtual.port, "--only", "PID", "design"]) == 0
+        with connect(virtual) as board:
+            assert installed(board) == ["PID", "design"]
+            board.exec("from uloopid.design import design_pid")
+            with pytest.raises(Exception, match="ARX was left out by `loopid flash`"):
+                board.exec("from uloopid import ARX")
+
+
+def test_a_computer_without_compilers_installs_source_on_lists_and_says_so(tmp_path):
+    with virtual_board(tmp_path) as virtual:
+        command = [sys.executable, "-c", WITHOUT_COMPILERS, "flash", "--port", virtual.port]
+        done = subprocess.run([*command, "--only", "RLS"], capture_output=True, text=True)
+        assert "It runs on lists: llvmlite does not load" in done.stdout, done.stderr
+        with connect(virtual) as board:
+            board.exec("from uloopid import RLS\nfit = RLS(1)\nfit.update([2.0], 6.0)")
+            assert board.eval("fit.theta") == pytest.approx([3.0])
+    assert all(name.endswith(".py") for name in contents(virtual.files))
+
+
+@pytest.mark.parametrize(
+    ("chip", "target"), [("ESP32S3", "xtensawin-fpu"), ("ESP32S2", "xtensawin")]
+)
+def test_an_esp32_gets_its_chips_kernels_and_names_its_instruction_memory(monkeypatch, chip, target):
+    monkeypatch.setattr("loopid_tools.programs.mpy_cross", lambda: None)
+    info = BoardInfo(f"Generic module with {chip}", (1, 29, 0), "xtensawin", (6, 3), 23)
+    package = package_of(info, features=["NLMS"])
+    assert package.target == target
+    text = b"".join(data for name, data in package.files.items() if name.endswith(".py"))
+    assert text.count(b"from .native_") == text.count(b"raise MemoryError(_NO_ROOM)") > 0
