@@ -33,6 +33,11 @@ class Definition:
     def symbols(self) -> list[Symbol]:
         return [*(symbol for _, symbol in self.globals), *self.lazy.values()]
 
+    @property
+    def early(self) -> set[Symbol]:
+        """What it may name before any function of its own runs, as a default value does."""
+        return {symbol for mention, symbol in self.globals if not mention.locals}
+
 
 class Graph:
     """`definitions` are in an order in which they can run."""

@@ -66,10 +66,10 @@ def link(
         for each in kept
     }
     for each, item in items.items():
-        native = [stand_ins[s.module] for _, s in each.globals if s.module in foreign]
+        native = [stand_ins[s.module] for s in each.symbols if s.module in foreign]
         item.loads = native + [items[d] for d in needs[each] if not constructors.is_occasional(d)]
         item.imports = [items[d] for d in needs[each] if items[d].kind == item.kind]
-        item.imports += native if each in resident else []
+        item.imports += native if each in resident else map(items.get, graph.binders(each.early))
 
     minor = [*(d for each in kept for d in lazily[each]), *filter(constructors.is_occasional, kept)]
     roots = {items[each]: MINOR for each in minor}

@@ -51,7 +51,7 @@ class Writer:
             rename_parameters(node, definition in self._public, self._keywords)
             if definition not in self._resident:
                 # Each takes what stays in memory for itself, so that many can share a file.
-                early = {symbol for mention, symbol in definition.globals if not mention.locals}
+                early = definition.early
                 lasting = {s: imports[s] for s in imports if self._lasts(s) and s not in early}
                 imports = {s: name for s, name in imports.items() if s not in lasting}
                 if lasting:
