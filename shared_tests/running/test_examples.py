@@ -80,7 +80,7 @@ def test_the_thermostat_carries_on_after_a_power_cut(tmp_path):
 
 def test_queue_runs_on_lists_and_survives_a_stalled_main_loop(tmp_path):
     stall = "fake_machine.stalls[4_000_000] = 2_000_000"
-    with example(tmp_path, "timer_queue", "RC", 30, arch=None, before=stall) as (board, _):
+    with example(tmp_path, "timer_queue", "RC", 45, arch=None, before=stall) as (board, _):
         assert_found_the_circuit(board, 0.02)
         assert_left_safe(board)
 

@@ -106,13 +106,13 @@ class Loop:
 @kernel
 def take(loop: Loop, setpoint: "Sample", y: "Sample", feedforward: "Sample", ticks: int) -> bool:
     """Take this tick's numbers, and choose the mode. False if Python must prepare them first."""
+    prepared = loop.prepared
+    loop.prepared = False
     loop.request = reading(setpoint)
     loop.reading = reading(y)
     loop.feedforward = float(feedforward)
-    if not loop.prepared and (loop.far or abs(loop.reading) >= FAR or ticks < 1):
+    if not prepared and (loop.far or abs(loop.reading) >= FAR or ticks < 1):
         return False
-    off = loop.prepared and loop.off
-    loop.prepared = False
     loop.ticks = ticks + max(loop.skipped, 0)
     loop.skipped = 0
     loop.age = min(loop.age + loop.ticks, 1 << 29)
@@ -128,7 +128,7 @@ def take(loop: Loop, setpoint: "Sample", y: "Sample", feedforward: "Sample", tic
     loop.fresh = abs(loop.reading) < LARGEST and not beyond
     if loop.fresh:
         accept(loop)
-    loop.mode = choose_mode(loop, beyond, off)
+    loop.mode = choose_mode(loop, beyond, prepared and loop.off)
     if loop.mode == AUTOMATIC:
         aim(loop)
     elif loop.mode == MANUAL:

@@ -15,7 +15,6 @@ from uloopid.control.feedback import (
     step,
     take,
 )
-from uloopid.control.feedback import filter_time as filter_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
