@@ -2,11 +2,6 @@
 
 from uloopid.runtime.loop import Run
 
-try:
-    import asyncio
-except ImportError:
-    import uasyncio as asyncio  # type: ignore[no-redef]
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
@@ -31,9 +26,13 @@ async def run_loop_async(
     run = Run(controller, write, safe_output)
     _running.append(run)
     try:
-        _guard_the_idle_wait()
+        try:
+            import asyncio
+        except ImportError:
+            import uasyncio as asyncio  # type: ignore[no-redef]
+        _guard_the_idle_wait(asyncio)
         ticker = run.start(setpoint, **options)
-        while run.going():
+        while run.going:
             y = read()
             run.tick(await y if hasattr(y, "send") else y)
             await asyncio.sleep(0)
@@ -51,7 +50,7 @@ def _stop(run: Run) -> None:
         run.stop()
 
 
-def _guard_the_idle_wait() -> None:
+def _guard_the_idle_wait(asyncio: "Any") -> None:
     """MicroPython's asyncio lets Ctrl-C out without cancelling any task, and has no hook for it."""
     global _guarded
     queue = getattr(getattr(asyncio, "core", None), "_io_queue", None)

@@ -51,7 +51,7 @@ class Ticker:
 
     def nap(self) -> int:
         """The milliseconds that the caller may sleep now; 0 when it is time to `wait`."""
-        ms = max(self._left() // 1000 - 1, 0)
+        ms = self._left() // 1000 - 1
         for chore in chores:
             if ms > _CHORE_MS:
                 ms = min(chore(), self._left() // 1000 - 1)
@@ -62,15 +62,16 @@ class Ticker:
 
         Ticks that were missed altogether are skipped, since a burst would upset the controller.
         """
-        late = self._left() < 0
-        while ms := self.nap():
+        left = self._left()
+        late = left < 0
+        while left >= 2000 and (ms := self.nap()):
             clock.sleep_ms(ms)  # unlike sleep_us, this lets callbacks run on every port
         while (left := self._left()) > 0:
             clock.sleep_us(left)
         passed = 1 + -left // self._period
         if late or passed > 1:
             self.overruns += 1
-        self._due = clock.ticks_add(self._due, (passed - 1) * self._period)
+            self._due = clock.ticks_add(self._due, (passed - 1) * self._period)
         self._due = clock.ticks_add(self._due, self._period)
         return passed
 

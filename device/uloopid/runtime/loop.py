@@ -37,7 +37,7 @@ def run_loop(
     run = Run(controller, write, safe_output)
     try:
         ticker = run.start(setpoint, **options)
-        while run.going():
+        while run.going:
             run.tick(read())
             run.advance(ticker.wait())
         return ticker.overruns
@@ -61,6 +61,7 @@ class Run:
             self._controller.safe_output = min(max(low, safe_output), high)
             if low <= safe_output <= high:
                 self._safe = None
+        self._forcing = self._ours and (self._safe is not None or self._force is not write)
 
     def start(
         self,
@@ -85,23 +86,22 @@ class Run:
         self._end = None if duration is None else round(duration / own)
         self._exact_time = 1.0 + 1e-10 == 1.0
         self._tick, self._passed = 0, 1
+        self._scheduling = callable(setpoint)
+        self.going = self._end is None or self._end > 0
         self._ticker = Ticker(own)
         return self._ticker
-
-    def going(self) -> bool:
-        return self._end is None or self._tick < self._end
 
     def advance(self, passed: int) -> None:
         self._tick += passed
         self._passed = passed
+        self.going = self._end is None or self._tick < self._end
         if passed > 1 and hasattr(self._controller, "skip"):
             self._controller.skip(passed - 1)
 
     def tick(self, y: "Any") -> None:
-        setpoint = self._scheduled() if callable(self._setpoint) else self._setpoint
+        setpoint = self._scheduled() if self._scheduling else self._setpoint
         u = self._step(setpoint, y)
-        special = self._safe is not None or self._force is not self._write
-        if special and self._ours and self._controller.resting:
+        if self._forcing and self._controller.resting:
             u = self._safe_output()
             self._force(u)
         else:
@@ -109,10 +109,7 @@ class Run:
         if self._model is not None:
             self._learn(u, None if self._ours and not self._controller.accepted else y)
         if self._telemetry:
-            try:
-                self._send(setpoint, u, y)
-            except TypeError:
-                self._send(_first(setpoint), _first(u), _first(y))
+            self._send(setpoint, u, y)
 
     def stop(self) -> None:
         for attempt in range(_SAFE_WRITES):
@@ -128,7 +125,11 @@ class Run:
             chore()  # the last lines of telemetry
 
     def _send(self, setpoint: "Any", u: "Any", y: "Any") -> None:
-        self._telemetry.send(setpoint, u, y, self._passed, self._ticker.overruns)
+        try:
+            self._telemetry.send(setpoint, u, y, self._passed, self._ticker.overruns)
+        except TypeError:
+            signals = _first(setpoint), _first(u), _first(y), self._passed, self._ticker.overruns
+            self._telemetry.send(*signals)
 
     def _safe_output(self) -> "Any":
         if self._safe is not None:

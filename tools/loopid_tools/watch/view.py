@@ -111,7 +111,7 @@ class _LinePrinter:
 
 def _describe(status: Status) -> Iterator[tuple[str, str]]:
     values = quantities(status)
-    if not math.isnan(values.get("gain", math.nan)):
+    if abs(values.get("gain", 0)) > 0:  # 0 or NaN is no model
         friction = f"   friction {values['friction']:.4g}" if values.get("friction") else ""
         yield "plant", _RESPONSE.format_map(values) + friction
     for group in ("a", "b", "c", "theta", "offset"):
