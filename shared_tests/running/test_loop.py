@@ -4,10 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-import uloopid
 from loopid_tools.watch.decoder import Decoder, Sample
 from support import micropython
-from uloopid import ARX, PID, PRBS, Ticker, run_loop
+from uloopid import ARX, PID, PRBS, ProcessModel, Ticker, run_loop
 from uloopid.runtime.seconds import seconds
 
 
@@ -187,7 +186,7 @@ def test_arx_fits_no_row_across_skipped_ticks(clock):
 
 
 def test_a_process_model_keeps_its_place_in_time(clock):
-    model, prbs = uloopid.ProcessModel(), PRBS(hold=15)
+    model, prbs = ProcessModel(), PRBS(hold=15)
     options = {"model": model, "dt": 0.1, "duration": 600, "telemetry": False}
     run_loop(lambda *_: prbs.step(), *slow_plant(clock, 750_000), **options)
     assert model.ready, model.reason

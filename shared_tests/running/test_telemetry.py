@@ -11,13 +11,14 @@ from types import SimpleNamespace
 import pytest
 from rich.console import Console
 
-import uloopid
 from loopid_tools.errors import CommandError
 from loopid_tools.watch.decoder import Decoder, Sample, Status
 from loopid_tools.watch.picture import read_recording
 from loopid_tools.watch.session import Session
 from loopid_tools.watch.view import render
-from uloopid import ARMAX, ARX, NARX, NLMS, PID, Telemetry, Ticker
+from support.virtual_board import connect as open_virtual
+from support.virtual_board import flashed, virtual_board
+from uloopid import ARMAX, ARX, NARX, NLMS, PID, ProcessModel, Telemetry, Ticker
 from uloopid.runtime import telemetry
 from uloopid.runtime.lines import Lines, put, take_burst
 
@@ -82,7 +83,7 @@ def test_any_model_or_estimator_is_described(connect, model, sizes, state):
 
 
 def test_a_process_model_says_why_it_is_not_ready(connect):
-    model = uloopid.ProcessModel()
+    model = ProcessModel()
     status = status_of(connect, model, PID(1, 0, 0, 1))
     assert (status.state, status.reason) == ("identifying", model.reason)
     assert len(status.groups["process"]) == 4
@@ -285,3 +286,37 @@ def test_endless_input_takes_no_memory():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 100_000
+
+
+def test_compiled_it_sends_samples_and_statuses_with_the_heap_locked(tmp_path):
+    program = """
+import micropython
+from uloopid import ARX, PID, Telemetry
+
+class Console:
+    waiting = written = 0
+
+    def poll(self, _):
+        self.waiting = not self.waiting
+        return b"1" if self.waiting else b""
+
+    def write(self, lines):
+        self.written += len(lines) // 8
+
+console, telemetry = Console(), Telemetry(0.01, ARX(2, 2), PID(1, 1, 0, 0.01))
+link = telemetry._link
+link._poll, link._read, link._write = console.poll, len, console.write
+link._byte[0], link._abandoned = 7, lambda: True
+
+def send(ticks):
+    for tick in range(ticks):
+        telemetry.send(None, 0.5, tick)
+
+send(10)
+micropython.heap_lock()
+send(200)
+micropython.heap_unlock()
+"""
+    with virtual_board(tmp_path, flashed()) as virtual, open_virtual(virtual) as board:
+        board.exec(program)
+        assert board.eval("console.written") > 220
