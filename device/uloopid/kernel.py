@@ -65,3 +65,12 @@ def shortcut(owner: "Any", method: "Any", entry: "Any", *bound: "Any") -> None:
     The method must be `entry(*records, *arguments) or owner._refuse(*arguments)`. `bound` holds
     the records, and then perhaps a default for the last argument.
     """
+
+
+def plug_heap() -> bool:
+    """True. On lists it makes one float, to fill the gap that the kernels' frames have left.
+
+    Otherwise MicroPython puts the next call's frames in that gap too, and searches the heap from
+    there for every call's first float, which can treble the time.
+    """
+    return not float(0)

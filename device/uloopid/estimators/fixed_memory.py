@@ -6,10 +6,11 @@ built during this one, by adding past rows to `back` from the newest to the olde
 to be taken out of a factor, so an outlier leaves no trace once it has left the window.
 """
 
-from uloopid.estimators.factor import Factor, add_row, clear, copy, find_floors, solve
+from uloopid.estimators.factor import Factor, add_row, clear, copy
 from uloopid.estimators.fit import Fit, copy_theta, finish, note_errors, take_row
 from uloopid.estimators.learner import Estimator, constant_setting
 from uloopid.estimators.settings import whole
+from uloopid.estimators.solution import find_floors, solve
 from uloopid.kernel import kernel, matrix, shortcut
 
 TYPE_CHECKING = False
@@ -115,19 +116,6 @@ def merge(factor: Factor, tail: "Vector", x: "Vector") -> None:
         at += factor.width - i - 1
 
 
-def restart(window: Window) -> None:
-    """Forget every row. The `Fit` is left as it is."""
-    window.tick = window.newest = 0
-    clear(window.factor)
-    clear(window.even)
-    clear(window.odd)
-    clear(window.back)
-    for i in range(window.size):
-        keep(window.back, window.tails[i % len(window.tails)])
-        for j in range(window.factor.width + 1):
-            window.ring[i][j] = 0.0
-
-
 @kernel
 def update(window: Window, x: "Samples", y: "Signal", weight: "Sample") -> bool:
     return take_row(window.fit, x, y, weight) and finish(window.fit, learn(window))
@@ -164,6 +152,3 @@ class FixedMemoryLS(Estimator):
 
         self._check()
         return self._by_output(of_window(self._state))
-
-    def _erase(self) -> None:
-        restart(self._state)

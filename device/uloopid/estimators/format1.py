@@ -7,7 +7,8 @@ the data is known to fit, so each `read_` function returns the function that wri
 import struct
 
 from uloopid.estimators.fit import BILLION, Fit
-from uloopid.estimators.memory import Memory, erase
+from uloopid.estimators.memory import Memory
+from uloopid.estimators.resetting import restart_memory
 from uloopid.runtime.saved_state import FOREIGN, TORN, check_setting
 
 TYPE_CHECKING = False
@@ -147,7 +148,7 @@ def _write_fit(ints: "list[int]", values: "Any", fit: Fit) -> float:
 
 
 def _write_memory(ints: "list[int]", values: "Any", fit: Fit, memory: Memory) -> None:
-    erase(memory)
+    restart_memory(memory)
     memory.rows = _write_fit(ints, values, fit)
     fill(values, memory.factor.floor)
     _write_factor(values, memory.factor)

@@ -1,7 +1,7 @@
 """The interface that estimators and models share, around a `Fit`."""
 
 from uloopid.estimators.fit import BILLION, Fit
-from uloopid.runtime.backend import NATIVE
+from uloopid.kernel import plug_heap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,17 +17,8 @@ def _unchangeable(*_: "Any") -> None:
 constant_setting: "Any" = property(_unchangeable, _unchangeable)
 
 
-def plug_heap() -> bool:
-    """On lists, make one float after an update, to fill the gap that the kernels' frames left.
-
-    Otherwise MicroPython puts the next update's frames in that gap too, and searches the heap from
-    there for every update's first float, which can treble the time.
-    """
-    return NATIVE or not float(0)
-
-
 class Learner:
-    """A subclass sets these, and defines `_erase()`."""
+    """A subclass sets these. A model also overrides `_erase` and `_migrate`."""
 
     _KIND: str  # its name in saved data
     _FIXED: str  # the fields that are settings
@@ -71,15 +62,12 @@ class Learner:
 
     def reset(self) -> None:
         """Forget everything but the settings."""
-        fit = self._fit
-        fit.busy = True
-        for values in [fit.error] + list(fit.theta):
-            for i in range(len(values)):
-                values[i] = 0.0
-        for counter in (fit.accepted, fit.rejected):
-            counter.units = counter.billions = 0
+        from uloopid.estimators.resetting import restart_fit
+
+        self._fit.busy = True
+        restart_fit(self._fit)
         self._erase()
-        fit.busy = False
+        self._fit.busy = False
 
     def save(self) -> bytes:
         """The whole state, for `restore`."""
@@ -109,6 +97,9 @@ class Learner:
 
     def _erase(self) -> None:
         """Put all but the `Fit` back as the constructor left it."""
+        from uloopid.estimators.resetting import restart
+
+        restart(self._KIND, self._state)
 
     def _migrate(self, data: bytes) -> None:
         from uloopid.estimators.format1 import migrate

@@ -5,7 +5,7 @@ So once many rows are remembered, each sum keeps what rounding took from it, and
 with its next term (Kahan's summation).
 """
 
-from uloopid.estimators.factor import HUGE, Factor, add_row, clear
+from uloopid.estimators.factor import HUGE, Factor, add_row
 from uloopid.kernel import vector
 
 TYPE_CHECKING = False
@@ -32,14 +32,6 @@ class Memory:
         self.squares = vector(outputs)
         self.lost = Factor(n if (1 - forgetting) * MANY < 1 else 0, columns)
         self.lost_squares = vector(outputs)
-
-
-def erase(memory: Memory) -> None:
-    clear(memory.factor)
-    clear(memory.lost)
-    memory.rows = memory.lost_rows = 0.0
-    for output in range(len(memory.squares)):
-        memory.squares[output] = memory.lost_squares[output] = 0.0
 
 
 def add_scaled(

@@ -4,12 +4,13 @@ Unlike RLS this solves for theta itself, not its increment: calibration points t
 together give wild first estimates, whose rounding errors an increment would never shed.
 """
 
-from uloopid.estimators.factor import HUGE, TINY, clear, find_floors, solve
+from uloopid.estimators.factor import HUGE, TINY, clear
 from uloopid.estimators.fit import Fit, copy_theta, finish, residual
-from uloopid.estimators.learner import Learner, constant_setting, plug_heap
-from uloopid.estimators.memory import Memory, add_square, age, erase, rotate
+from uloopid.estimators.learner import Learner, constant_setting
+from uloopid.estimators.memory import Memory, add_square, age, rotate
 from uloopid.estimators.settings import forgetting_factor, whole
-from uloopid.kernel import kernel, shortcut, vector
+from uloopid.estimators.solution import find_floors, solve
+from uloopid.kernel import kernel, plug_heap, shortcut, vector
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -180,13 +181,6 @@ class PolyFit(Learner):
         for power in powers:
             expand(self._state, power, power)
         return of_memory(self._state.memory, [list(row) for row in zip(*powers)])[0]
-
-    def _erase(self) -> None:
-        poly = self._state
-        erase(poly.memory)
-        poly.origin = poly.reach = 0.0
-        for i in range(poly.fit.n):
-            poly.scaled[i] = 0.0
 
     def _refuse(self, x: float, y: float, weight: float) -> bool:
         self._check()

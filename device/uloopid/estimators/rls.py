@@ -7,7 +7,7 @@ the gain P x w by one back-substitution. docs/numerics.md derives this.
 from uloopid.estimators.factor import RESOLUTION, back_substitute, clear
 from uloopid.estimators.fit import Fit, copy_theta, finish, note_errors, take_row
 from uloopid.estimators.learner import Estimator, constant_setting
-from uloopid.estimators.memory import Memory, add_scaled, add_square, age, erase, rotate
+from uloopid.estimators.memory import Memory, add_scaled, add_square, age, rotate
 from uloopid.estimators.settings import forgetting_factor, whole
 from uloopid.kernel import kernel, matrix, shortcut
 
@@ -29,6 +29,8 @@ class Recursion:
         self.memory = Memory(n, outputs, 0, forgetting)
         self.prior = prior
         self.lost = matrix(outputs, n)
+        for i in range(n):
+            self.memory.factor.d[i] = prior
 
 
 def learn(rls: Recursion) -> bool:
@@ -72,15 +74,6 @@ def forget(memory: Memory, x: "Vector", w: float) -> None:
         d[i] = max(floor[i], lam * d[i])
 
 
-def restart(rls: Recursion) -> None:
-    """Forget every row. The `Fit` is left as it is."""
-    erase(rls.memory)
-    for i in range(rls.fit.n):
-        rls.memory.factor.d[i] = rls.prior
-        for output in range(rls.fit.outputs):
-            rls.lost[output][i] = 0.0
-
-
 @kernel
 def update(rls: Recursion, x: "Samples", y: "Signal", weight: "Sample") -> bool:
     return take_row(rls.fit, x, y, weight) and finish(rls.fit, learn(rls))
@@ -119,7 +112,6 @@ class RLS(Estimator):
             raise ValueError("p0 must be from 1e-30 to 1e30")
         self._state = Recursion(n, outputs, forgetting, 1 / p0 if p0 else 0.0)
         self._fit, self._update, self._read = self._state.fit, update, read
-        self._erase()
         shortcut(self, Estimator.update, update, self._state, 1.0)
 
     @property
@@ -129,6 +121,3 @@ class RLS(Estimator):
 
         self._check()
         return self._by_output(of_memory(self._state.memory))
-
-    def _erase(self) -> None:
-        restart(self._state)

@@ -1,7 +1,8 @@
 """Standard errors, worked out when asked for. They assume white residuals."""
 
-from uloopid.estimators.factor import INFINITY, Factor, variance
+from uloopid.estimators.factor import INFINITY, Factor
 from uloopid.estimators.fit import residual
+from uloopid.estimators.solution import variance
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

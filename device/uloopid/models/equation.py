@@ -4,10 +4,9 @@ from uloopid.estimators.factor import Factor, clear, copy
 from uloopid.estimators.fit import Fit, copy_theta, finish, note_errors, residual
 from uloopid.estimators.fixed_memory import Window
 from uloopid.estimators.fixed_memory import learn as learn_window
-from uloopid.estimators.fixed_memory import restart as restart_window
+from uloopid.estimators.resetting import restart_rls, restart_window
 from uloopid.estimators.rls import Recursion
 from uloopid.estimators.rls import learn as learn_rls
-from uloopid.estimators.rls import restart as restart_rls
 from uloopid.estimators.settings import forgetting_factor, whole
 from uloopid.kernel import kernel, matrix, vector
 from uloopid.models.free_run import (

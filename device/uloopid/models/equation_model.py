@@ -1,8 +1,8 @@
 """The interface that ARX, ARMAX and NARX share: signals in, a difference equation out."""
 
 from uloopid.estimators.factor import HUGE
-from uloopid.estimators.learner import Learner, constant_setting, plug_heap
-from uloopid.kernel import shortcut
+from uloopid.estimators.learner import Learner, constant_setting
+from uloopid.kernel import plug_heap, shortcut
 from uloopid.models.equation import HOLDING, PROVISIONAL, Equation, predict, read, update
 
 TYPE_CHECKING = False

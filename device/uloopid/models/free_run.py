@@ -5,7 +5,8 @@ bounds the error of its gain: by Cauchy and Schwarz, the relative error's square
 most E q'(X'X)^-1 q, where q is the change in a row when y settles 1 higher.
 """
 
-from uloopid.estimators.factor import HUGE, TINY, Factor, variance
+from uloopid.estimators.factor import HUGE, TINY, Factor
+from uloopid.estimators.solution import variance
 from uloopid.kernel import matrix, vector
 from uloopid.models.poles import Poles, alternates, decays, expand
 from uloopid.models.residuals import Residuals, bounded

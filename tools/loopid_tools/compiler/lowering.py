@@ -265,6 +265,11 @@ class Packed(Lowering):
         call.func = ast.Name(f"{ast.unparse(call.func)}Packed")
         return call
 
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        return (
+            ast.Constant(True) if ast.unparse(node) == "plug_heap()" else super().visit_Call(node)
+        )
+
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
         """A record's class brings along the function that builds and packs one."""
         for alias, name in zip(list(node.names), bound_names(node), strict=True):

@@ -1,6 +1,7 @@
 """The Gauss-Newton step that follows a pass."""
 
-from uloopid.estimators.factor import TINY, add_row, solve
+from uloopid.estimators.factor import TINY, add_row
+from uloopid.estimators.solution import solve
 from uloopid.kernel import vector
 from uloopid.models.process.fit import (
     A0,
