@@ -35,12 +35,12 @@ BRAKING = 0.7  # the share of the drive's room that it counts on, for a model th
 class Reference:
     plant: Transfer
     anchor: float = 0.0
-    setpoint: float = 0.0  # the last that it was steered to
     x: "Vector"  # the state, before the dead time
     y: float = 0.0  # after it
     v: float = 0.0
     rate: float = 0.0  # of x's y
     still: float = 1.0  # a y that is lost in the noise
+    owed: float = 0.0  # the part of the set-point's steps that it has yet to aim at
     horizon: float = 1.0  # the ticks in which it means to correct its course
     past: "Vector"
     newest: int = 0
@@ -59,8 +59,16 @@ class Reference:
 def rest_at(reference: Reference, y: float) -> None:
     reference.anchor = y
     reference.x[Y] = reference.x[Z] = reference.y = reference.v = reference.rate = 0.0
+    reference.owed = 0.0
     for i in range(SAMPLES):
         reference.past[i] = 0.0
+
+
+def shift(reference: Reference, by: float) -> None:
+    reference.x[Y] += by
+    reference.y += by
+    for i in range(SAMPLES):
+        reference.past[i] += by
 
 
 def move_anchor(reference: Reference, to: float) -> float:
@@ -68,10 +76,8 @@ def move_anchor(reference: Reference, to: float) -> float:
     plant = reference.plant
     by = to - reference.anchor
     reference.anchor = to
-    reference.x[Y] -= by
-    reference.y -= by
-    for i in range(SAMPLES):
-        reference.past[i] -= by
+    reference.owed += by
+    shift(reference, -by)
     more = plant.a0 * by / plant.b0
     reference.x[Z] += plant.b1 * more
     reference.v -= more
@@ -89,7 +95,7 @@ def seat(reference: Reference, search: Search) -> float:
     hold = (plant.a0 * reference.anchor - x[LOAD]) / plant.b0
     x[Y] -= reference.anchor
     x[Z] += plant.b1 * hold
-    x[LOAD] = reference.y = reference.age = 0.0
+    x[LOAD] = reference.y = reference.age = reference.owed = 0.0
     reference.rate = x[Z]
     reference.newest = 0
     fall = x[Y] * _stride(plant) / max(plant.dead_time, 1e-3)
@@ -140,8 +146,16 @@ def steer(reference: Reference, slope: float, least: float, most: float) -> floa
     horizon = reference.horizon
     # Cancelling a zero in the right half plane would be unstable: it is left to act.
     b1 = plant.b1 if plant.b1 * plant.b0 > 0.0 else 0.0
+    # A plant quicker than the horizon would get a bare step, and might ring where it is not known.
+    easing = horizon * horizon * abs(plant.a0) / (horizon * abs(plant.a0) + abs(plant.a1) + 1e-30)
+    reference.owed *= easing / (easing + 1.0)
+    if 4.0 * plant.a2 * plant.a0 > plant.a1 * plant.a1:
+        # A horizon of much over a radian of its ringing would see the drive's effect reversed.
+        horizon = min(horizon, 1.0 / sqrt(plant.a0))
     lead = 0.0
-    if plant.a2 != 0.0:
+    if horizon < 1.5:
+        horizon = 1e3  # the ringing is too quick to steer, so it aims at the steady state
+    elif plant.a2 != 0.0:
         speed = reference.rate - slope
         room = max(most if speed * plant.b0 < 0.0 else -least, 0.0)
         fast = 0.5 * plant.a1 + sqrt(0.25 * plant.a1 * plant.a1 - plant.a0)
@@ -152,7 +166,10 @@ def steer(reference: Reference, slope: float, least: float, most: float) -> floa
     ahead[Y] = reference.x[Y]
     ahead[Z] = reference.x[Z]
     advance(span, ahead, b1, plant.b0)
-    miss = slope * (plant.dead_time + horizon + lead) - ahead[Y] - lead * ahead[Z]
+    miss = (
+        slope * (plant.dead_time + min(horizon, reference.horizon) + lead + easing) - reference.owed
+    )
+    miss += -ahead[Y] - lead * ahead[Z]
     span.mean = 1.0
     ahead[Y] = ahead[Z] = 0.0
     advance(span, ahead, b1, plant.b0)

@@ -1,20 +1,10 @@
 """A PID that finds its own gains, and keeps them right."""
 
-from uloopid.control.feedback import BLIND, MANUAL, OFF, TRIPPED, regulate
+from uloopid.control.feedback import BLIND, LARGEST, MANUAL, OFF, TRIPPED, regulate
 from uloopid.control.pid import Controller
 from uloopid.control.pid_search import design_on
-from uloopid.control.tuner import (
-    DESIGN,
-    EXPLORING,
-    FOLLOWING,
-    FORGET,
-    REGULATE,
-    SETTLING,
-    TESTING,
-    TUNED,
-    Tuner,
-    tune,
-)
+from uloopid.control.tuner import DESIGN, FORGET, REGULATE, tune
+from uloopid.control.tuner_state import EXPLORING, FOLLOWING, SETTLING, TESTING, TUNED, Tuner
 from uloopid.control.vigil import ANSWERING
 from uloopid.models.process import ProcessModel
 
@@ -79,6 +69,7 @@ class SelfTuningPID(Controller):
         elif not 0 < patience < 1e7 * dt:
             raise ValueError("patience must be a positive number of seconds, under 1e7 ticks")
         self._patience, self._direction = patience, direction
+        self._revision = 0  # of the gains, when they were last read
         tuner = self._tuner
         tuner.probe.patience = float(max(patience / dt, 50))
         tuner.probe.ramp = min(max(_RAMP / dt, 30.0), 200.0)
@@ -114,25 +105,28 @@ class SelfTuningPID(Controller):
     @property
     def gains(self) -> "Any":
         """(kp, ki, kd) in use, as `PID` takes them; None before there are any."""
-        if not self._tuner.designed:
-            return self._gains
-        law = self._loop.law
-        return law.kp, law.ki / self._dt, law.kd * self._dt
+        if self._revision != self._tuner.revisions:
+            self._revision = self._tuner.revisions
+            law = self._loop.law
+            self._gains = law.kp, law.ki / self._dt, law.kd * self._dt
+        return self._gains
 
     @gains.setter
     def gains(self, gains: "Any") -> None:
         if isinstance(gains, (tuple, list)) and len(gains) == 3 and not (gains[0] or gains[1]):
             raise ValueError("gains need a kp or a ki")
         self._set_gains(gains)
-        self._tuner.designed = False
-        self._tuner.margin = 0.0
-        if self._tuner.phase == EXPLORING:
-            self._tuner.phase = FOLLOWING
+        tuner = self._tuner
+        self._revision = tuner.revisions
+        tuner.tuning.margin = 0.0
+        if tuner.phase <= FOLLOWING:
+            tuner.phase = FOLLOWING
+            tuner.tuning.followed = True
 
     @property
     def margin(self) -> "float | None":
         """How near the model's Nyquist curve comes to -1; None until that is known."""
-        return self._tuner.margin or None
+        return self._tuner.tuning.margin or None
 
     @property
     def model(self) -> "ProcessModel | None":
@@ -176,29 +170,60 @@ class SelfTuningPID(Controller):
         if chores & FORGET:
             self._model.reset()
         u = loop.u
-        self._model.update(u, loop.y if loop.fresh else _NAN, ticks)
+        self._model.update(u, loop.y if loop.fresh else _NAN, loop.ticks)
         return u
 
     def retune(self) -> None:
         """Learn the plant again. This is also the way out of "failed"."""
         tuner = self._tuner
-        running = TESTING <= tuner.phase <= TUNED and self.state != "failed"
+        gains = self.gains
+        running = tuner.tuning.tuned and self.state != "failed"
+        tuner.tuning.caution = 1.0
         self._model.reset()
         self._resume(TESTING if running else EXPLORING)
-        if not running:
-            self._restart(None)
-            tuner.designed = False
-            if self._gains:
-                self.gains = self._gains
+        if running:
+            # The test is to stay on the side where the safe output would take y.
+            side = (self._loop.safe - tuner.answer.hold) * tuner.reference.plant.b0
+            tuner.probe.start = LARGEST if side > 0 else -LARGEST
+            return
+        self._restart(None)
+        self._gains = None
+        tuner.tuning.tuned = False
+        if tuner.tuning.followed:
+            self.gains = gains
+
+    def save(self) -> bytes:
+        """What it has learned, for `restore`."""
+        tuner = self._tuner
+        tuner.tuning.y = tuner.reference.anchor + self._origin
+        tuner.tuning.hold = tuner.answer.hold
+        return self._save("SelfTuningPID", (tuner.tuning, tuner.reference.plant))
+
+    def restore(self, data: bytes) -> None:
+        """Carry on from `save()`. Damaged or foreign data raise ValueError, and change nothing.
+
+        A loop that was saved before it had tuned starts again.
+        """
+        tuner = self._tuner
+        tuning = tuner.tuning
+        self._restore(data, "SelfTuningPID", (tuning, tuner.reference.plant), "dt")
+        self._model.reset()
+        self._resume(TUNED if tuning.tuned else FOLLOWING if tuning.followed else EXPLORING)
+        self._revision = tuner.revisions
+        if tuner.phase == EXPLORING:
+            self._gains = None
+        self._loop.law.weight = tuning.weight
+        tuner.reference.anchor = tuning.y - self._origin
+        tuner.answer.hold = tuning.hold
+        tuner.seated = False
 
     def _resume(self, phase: int) -> None:
-        tuner = self._tuner
+        tuner, probe = self._tuner, self._tuner.probe
         tuner.phase = phase
-        tuner.tests = tuner.cuts = tuner.probe.failures = tuner.redesign.design.stage = 0
-        tuner.ticks = tuner.nudge = tuner.swings.ignored = 0.0
-        tuner.probe.way = tuner.probe.ticks = tuner.probe.reach = 0.0
+        tuner.tests = tuner.cuts = probe.failures = tuner.redesign.design.stage = 0
+        tuner.ticks = tuner.nudge = tuner.swings.ignored = probe.way = probe.ticks = 0.0
+        probe.outrun = probe.complete = tuner.to_adopt = tuner.to_design = False
         tuner.answer.state = ANSWERING
-        tuner.caution = 1.0
 
     def _limit(self, limits: "Any", safe_output: "float | None") -> None:
         if not all(limit is not None and abs(limit) < 1e12 for limit in limits or (None,)):
