@@ -247,6 +247,7 @@ def forgery(rng):
 def spelled(kind, payload, check, loop=0):
     lines = Lines()
     check = put(lines, struct.unpack("<4i", payload), 0, kind | loop << 8, check)
+    lines.asked = True
     take_burst(lines)
     return bytes(lines.burst)[:32], check
 

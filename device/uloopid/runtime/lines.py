@@ -33,7 +33,6 @@ LINE_END = 0x0A0D0000
 STATUS_US = 500_000  # between looks at the status
 REPEAT = 2  # looks after which it is sent again, though it has not changed
 LISTEN_US = 30_000  # between looks for a watch
-READ_US = 2_000  # of a tick, for each byte of input that it may read
 SLOW_US = 12_000  # a quicker loop spreads its status, and its use of the link, over ticks
 GONE_US = 1_000_000  # a watch that lets the queue overflow for this long has gone
 
@@ -47,10 +46,9 @@ class Lines:
     count: int = 0
     most: int = BURST  # lines that one write may hold
     watched: bool = True  # at first, a watch may be waiting for the first ticks
-    trusted: bool = False  # the last input was a request
-    asked: bool = False  # and it has not been answered
+    asked: bool = False  # a request has not been answered
+    answered: bool = False  # one has, since the watch came
     overflow_us: int = 0  # since the last answer
-    reads: int = 4  # of the input, that one tick has time for
 
     def __init__(self) -> None:
         self.waiting = integers(MOST_WAITING * LINE)
@@ -96,7 +94,6 @@ def offer(report: Report, lines: Lines, ticks: int) -> bool:
     """Queue the staged sample. True if that leaves a `job`."""
     report.tick = (report.tick + ticks) & TICK_MASK
     report.wait_us = max(report.wait_us - report.period, 0)
-    lines.reads = 4 + report.period // READ_US
     before = report.job
     report.job = SERVE
     lines.watched = lines.watched or lines.asked
@@ -134,9 +131,10 @@ def queue_sample(report: Report, lines: Lines) -> None:
     lines.overflow_us += report.period
     if lines.overflow_us >= GONE_US:
         lines.watched = False
+        lines.answered = False
         lines.count = 0
         lines.overflow_us = 0
-    elif lines.trusted:
+    elif lines.answered:
         report.dropped = (report.dropped + 1) & TICK_MASK
     report.starved = True
 
@@ -186,8 +184,10 @@ def spell(bits: int) -> int:
 
 @kernel
 def take_burst(lines: Lines) -> int:
-    """Answer a request: move lines into `burst`, and say how many."""
+    """Answer any request: move lines into `burst`, and say how many."""
     count = min(lines.count, lines.most)
+    if count == 0 or not lines.asked:
+        return 0
     burst = lines.burst
     waiting = lines.waiting
     for i in range(count * LINE):
@@ -195,5 +195,6 @@ def take_burst(lines: Lines) -> int:
     lines.first = (lines.first + count) & (MOST_WAITING - 1)
     lines.count -= count
     lines.asked = False
+    lines.answered = True
     lines.overflow_us = 0
     return count

@@ -25,13 +25,14 @@ class Link:
     def __init__(self) -> None:
         self.lines: Lines = Lines()
         self.loops = 0
+        self.reads = 0  # bytes of input that one turn has time for
         self.set_baud(None)
         self._write: Any = getattr(sys.stdout, "buffer", sys.stdout).write
         burst = memoryview(self.lines.burst)  # type: ignore[arg-type]
         self._bursts = [burst[: LINE * count] for count in range(BURST + 1)]
         self._byte = bytearray(1)
         self._poll, self._read = _input()
-        self._unread = False
+        self._trusted = self._unread = False  # the last input was a request; some is waiting
         self._unread_at = self._drained_at = clock.ticks_us()
         chores.append(self._chore)
 
@@ -46,32 +47,30 @@ class Link:
 
     def serve(self) -> None:
         """Requests that have piled up count as one, since the link may have died after them."""
-        lines = self.lines
-        reads = lines.reads
+        reads = 0
         while True:
             for _ in self._poll(0):
                 break
             else:
                 break
-            if not (reads and (lines.trusted or self._abandoned())):
+            if reads == self.reads or not (self._trusted or self._abandoned()):
                 return
-            reads -= 1
-            if self._read(self._byte) and self._byte[0] == REQUEST:
-                lines.asked = True
-                lines.trusted = True
-            else:
-                lines.trusted = False
+            reads += 1
+            self._trusted = self._read(self._byte) and self._byte[0] == REQUEST
         self._unread = False
-        if lines.asked and lines.count and not (self._burst_us and self._draining()):
-            self._write(self._bursts[take_burst(lines)])
+        if reads and self._trusted:
+            self.lines.asked = True
+        if self._burst_us:
+            self._answer_on_uart()
+        elif count := take_burst(self.lines):
+            self._write(self._bursts[count])
 
-    def _draining(self) -> bool:
-        """Whether the UART is still sending. If not, the caller must write a burst."""
+    def _answer_on_uart(self) -> None:
         now = clock.ticks_us()
-        if 0 < clock.ticks_diff(self._drained_at, now) <= self._burst_us:
-            return True
-        self._drained_at = clock.ticks_add(now, self._burst_us)
-        return False
+        sending = 0 < clock.ticks_diff(self._drained_at, now) <= self._burst_us
+        if not sending and (count := take_burst(self.lines)):
+            self._drained_at = clock.ticks_add(now, self._burst_us)
+            self._write(self._bursts[count])
 
     def _abandoned(self) -> bool:
         """Input cannot be looked at without taking it, so the program gets the first turn."""
@@ -82,7 +81,7 @@ class Link:
 
     def _chore(self) -> int:
         self.serve()
-        return _BUSY_MS if self.lines.count and self.lines.trusted else _IDLE_MS
+        return _BUSY_MS if self.lines.count and self._trusted else _IDLE_MS
 
 
 _shared: "list[Link]" = []

@@ -29,6 +29,7 @@ PROCESS = ("gain", "time_constant", "dead_time", "friction")
 # Overruns, the period in us, how many floats each group has, the delay and the decimation.
 STATUS_HEAD = "<II7BII"
 _HEAD_BYTES = 23
+_US_PER_READ = 2000  # the link then drains its input far quicker than a watch fills it
 _MOST_PARAMETERS = 32
 _TEXT_BYTES = 4 * (STATUS - 3 - _MOST_PARAMETERS) - _HEAD_BYTES - 1
 
@@ -61,10 +62,10 @@ class Telemetry:
         self._lines: Lines = link.lines
         self._report: Report = Report(link.loops % MOST_LOOPS, period)
         link.loops += 1
+        link.reads = 4 + period // _US_PER_READ
         self._status = memoryview(self._report.status)  # type: ignore[arg-type]
         self._stream = BytesIO(bytearray(4 * STATUS))
         self._head = bytearray(_HEAD_BYTES)
-        self._overruns = 0
         self._fits: int | None = None
         self._lay_out(model)
 
@@ -124,6 +125,7 @@ class Telemetry:
         self._state, self._reason, self._said_gains = state, reason, gains and gains[:]
         self._fits = None
         self._changed = True
+        self._overruns = 0
         self._gains = array("f", (gains or ())[:3])
         text = "%s\n%s\n%s" % (self._name, state, reason or "")
         self._text = text.encode()[:_TEXT_BYTES] + b"\0"
@@ -132,8 +134,9 @@ class Telemetry:
         )
 
     def _pack(self, overruns: int) -> None:
-        pack_into("<I", self._head, 0, overruns)
-        self._overruns = overruns
+        if overruns != self._overruns:
+            pack_into("<I", self._head, 0, overruns)
+            self._overruns = overruns
         self._changed = False
         stream = self._stream
         stream.seek(0)
