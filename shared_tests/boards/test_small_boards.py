@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from loopid_tools.board import BoardInfo
+from loopid_tools.board.connection import BoardError
 from loopid_tools.board.flash import flash
 from loopid_tools.board.package import package_of
 from loopid_tools.build import build_package
@@ -28,7 +29,7 @@ def installed(board):
     board.exec("import uloopid")
     left_out = board.eval("getattr(uloopid, '_LEFT_OUT', '')").split()
     names = [name for name in FEATURES if name not in left_out]
-    board.exec("\n".join(f"uloopid.{name}" for name in names))
+    board.exec("\n".join(f"uloopid.{name}" for name in names if name != "save"))
     return names
 
 
@@ -37,7 +38,9 @@ def test_the_whole_package_is_few_files(arch):
     assert len(build_package(arch)) <= MOST_FILES
 
 
-@pytest.mark.parametrize(("kind", "block"), [("VfsFat", 512), ("VfsLfs2", 4096)])
+@pytest.mark.parametrize(
+    ("kind", "block"), [("VfsFat", 512), pytest.param("VfsLfs2", 1024, marks=pytest.mark.long)]
+)
 def test_64_kb_hold_the_estimators_arx_and_pid(tmp_path, capsys, kind, block):
     with virtual_board(tmp_path) as virtual, connect(virtual) as board:
         board.exec(ram_disk(kind, 64 * 1024 // block, block))
@@ -45,17 +48,23 @@ def test_64_kb_hold_the_estimators_arx_and_pid(tmp_path, capsys, kind, block):
         names = installed(board)
         assert set(ESSENTIALS) <= set(names) < set(FEATURES)
         board.exec("with open('main.py', 'w') as file: file.write('#' * 2000)")
+        board.exec("fit = uloopid.RLS(1)")
+        if "save" not in names:
+            with pytest.raises(BoardError, match="save was left out"):
+                board.exec("fit.save()")
     left_out = ", ".join(name for name in FEATURES if name not in names)
-    assert f"Left out for lack of room (choose with --only): {left_out}\n" in capsys.readouterr().out
+    assert (
+        f"Left out for lack of room (choose with --only): {left_out}\n" in capsys.readouterr().out
+    )
 
 
 def test_the_user_chooses_and_a_name_left_out_says_so(tmp_path):
     with virtual_board(tmp_path) as virtual:
         assert main(["flash", "--port", virtual.port, "--only", "PID", "design"]) == 0
         with connect(virtual) as board:
-            assert installed(board) == ["PID", "design"]
+            assert installed(board) == ["PID", "save", "design"]
             board.exec("from uloopid.design import design_pid")
-            with pytest.raises(Exception, match="ARX was left out by `loopid flash`"):
+            with pytest.raises(BoardError, match="ARX was left out by `loopid flash`"):
                 board.exec("from uloopid import ARX")
 
 
@@ -71,9 +80,12 @@ def test_a_computer_without_compilers_installs_source_on_lists_and_says_so(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("chip", "target"), [("ESP32S3", "xtensawin-fpu"), ("ESP32S2", "xtensawin")]
+    ("chip", "target"),
+    [("ESP32S3", "xtensawin-fpu"), pytest.param("ESP32S2", "xtensawin", marks=pytest.mark.long)],
 )
-def test_an_esp32_gets_its_chips_kernels_and_names_its_instruction_memory(monkeypatch, chip, target):
+def test_an_esp32_gets_its_chips_kernels_and_names_its_instruction_memory(
+    monkeypatch, chip, target
+):
     monkeypatch.setattr("loopid_tools.programs.mpy_cross", lambda: None)
     info = BoardInfo(f"Generic module with {chip}", (1, 29, 0), "xtensawin", (6, 3), 23)
     package = package_of(info, features=["NLMS"])

@@ -47,7 +47,9 @@ def beyond_the_smallest_port(text):
     }
     for node in ast.walk(tree):
         match node:
-            case ast.Import() | ast.ImportFrom() | ast.Attribute(ast.Name()) if id(node) in optional:
+            case ast.Import() | ast.ImportFrom() | ast.Attribute(ast.Name()) if (
+                id(node) in optional
+            ):
                 pass
             case ast.Import(aliases):
                 yield from {alias.name for alias in aliases} - MODULES.keys() - CALLERS_OWN

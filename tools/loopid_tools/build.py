@@ -113,6 +113,7 @@ def native_modules(arch: str) -> Files:
         except (ImportError, OSError) as error:
             raise CommandError(f"llvmlite does not load on this computer: {error}") from None
 
+        print(f"Compiling the kernels for {arch}, once", file=sys.stderr)
         target = TARGETS[arch]
         return {native_name(family): compile_family(family, target) for family in families()}
 

@@ -1,41 +1,46 @@
 """Which of the package's features go on a board whose filesystem will not hold them all."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cache
 
 from loopid_tools.board.info import BoardInfo
 from loopid_tools.board.install import Room
 from loopid_tools.board.package import Package, package_of
-from loopid_tools.packing.features import ESSENTIALS, FEATURES, MOST_FILES, SELF_TUNING
+from loopid_tools.packing.features import ESSENTIALS, FEATURES, MOST_FILES, SAVING
 
-USERS_BYTES = 4096  # are left for a main.py
-BLOCKS_PER_FILE = 3  # on average, since each file wastes half a block
-NO_ROOM = "the filesystem has no room for compiled kernels"
+USERS_BYTES = 2048  # are left for a main.py
+# Each file wastes half a block, and repeats some names, so on average one should be this large.
+FILE_BLOCKS, FILE_BYTES = 3, 3072
+NO_ROOM = "the filesystem has no room for the compiled kernels of all these"
 
 
 def choose(
-    info: BoardInfo, why_lists: str | None, only: Sequence[str], room: Room | None
+    info: BoardInfo,
+    why_lists: str | None,
+    room: Room | None,
+    only: Sequence[str] = (),
+    first: Sequence[str] = ESSENTIALS,
 ) -> Package:
-    """What was asked for, fitting or not; or else the most wanted features that fit."""
-    if room is None:
-        return package_of(info, why_lists, only or FEATURES)
-    fewer_files = min(room.blocks // BLOCKS_PER_FILE, MOST_FILES)
-    for most_files in (MOST_FILES, fewer_files):
-        package = package_of(info, why_lists, only or FEATURES, most_files)
-        if room.shortfall(package.files) <= 0:
-            return package
+    """`only` those, fitting or not. Or else the `first`, and as many of the others as fit."""
+    wanted = [*only, SAVING] if only else FEATURES
+    whole = package_of(info, why_lists, wanted)
+    if room is None or room.shortfall(whole.files) <= 0:
+        return whole
+    file_bytes = max(FILE_BLOCKS * room.block_bytes, FILE_BYTES)
+    most_files = min(room.blocks * room.block_bytes // file_bytes, MOST_FILES)
     if only:
-        return package
+        return package_of(info, why_lists, wanted, most_files)
+    order = list(dict.fromkeys([*first, *FEATURES]))
 
-    def fitting(features: Sequence[str], why: str | None) -> Package | None:
-        package = package_of(info, why, features, fewer_files)
-        return package if room.shortfall(package.files) <= -USERS_BYTES else None
+    @cache
+    def package(count: int, why: str | None) -> Package:
+        return package_of(info, why, order[:count], most_files)
 
-    best = fitting(SELF_TUNING, why_lists) or fitting(ESSENTIALS, why_lists)
-    if not best and package.target:
-        best = fitting(ESSENTIALS, NO_ROOM)
-    why_lists = best.why_lists if best else why_lists
-    for name in FEATURES:
-        chosen = best.features if best else ()
-        if name not in chosen:
-            best = fitting([*chosen, name], why_lists) or best
-    return best or package_of(info, why_lists, FEATURES[:1], fewer_files)
+    def is_too_large(count: int) -> bool:
+        return room.shortfall(package(count, why_lists).files) > -USERS_BYTES
+
+    if whole.target and is_too_large(len(first)):
+        why_lists = NO_ROOM
+    fitting = bisect_left(range(1, len(order) + 1), True, key=is_too_large)
+    return package(max(fitting, 1), why_lists)

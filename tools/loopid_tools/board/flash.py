@@ -12,25 +12,34 @@ from loopid_tools.board.install import Installer, Progress
 from loopid_tools.board.package import FORGET_PACKAGE, NAME, NO_NATIVE
 from loopid_tools.board.trial import TrialFailed, try_kernels
 from loopid_tools.errors import CommandError
-from loopid_tools.packing.features import FEATURES
+from loopid_tools.packing.features import ESSENTIALS, FEATURES
 
 STEPS_IN_A_LOG = 4
 
 
 def flash(
-    board: Board, native: bool = True, only: Sequence[str] = (), resets_next: bool = False
+    board: Board,
+    native: bool = True,
+    only: Sequence[str] = (),
+    first: Sequence[str] = ESSENTIALS,
+    resets_next: bool = False,
 ) -> None:
-    """`resets_next` says that a hard reset follows at once, so a watchdog may be started."""
+    """Installs `only` some features, or else all that fit, beginning with the `first`.
+
+    `resets_next` says that a hard reset follows at once, so that a watchdog may be started.
+    """
     try:
-        _flash(board, None if native else NO_NATIVE, only, resets_next)
+        _flash(board, None if native else NO_NATIVE, only, first, resets_next)
     except TrialFailed as failure:
         print(f"Installing lists instead: {failure}")
-        _flash(board, str(failure), only, resets_next)
+        _flash(board, str(failure), only, first, resets_next)
 
 
-def _flash(board: Board, why_lists: str | None, only: Sequence[str], watchdog: bool) -> None:
+def _flash(
+    board: Board, why_lists: str | None, only: Sequence[str], first: Sequence[str], watchdog: bool
+) -> None:
     installer = Installer(board)
-    package = choose(board.info, why_lists, only, installer.room)
+    package = choose(board.info, why_lists, installer.room, only, first)
     trial = partial(try_kernels, board, names=package.features, watchdog=watchdog)
     with _progress_display() as progress:
         done = installer.install(package.files, progress, trial if package.target else None)

@@ -10,10 +10,11 @@ def _transient(*main: str) -> "Any":
 
     def send(*args: "Any", **key: "Any") -> "Any":
         try:
-            return getattr(__import__("uloopid." + main[0], None, None, "_"), main[1])(*args, **key)
+            value = getattr(__import__("uloopid." + main[0], None, None, "_"), main[1])(*args, **key)
         finally:
             for name in list(globals()):
                 if name.startswith("_new"):
                     del globals()[name], __import__("sys").modules["uloopid." + name]
+        return value  # inside the `try`, this crashes MicroPython 1.19
 
     return send

@@ -34,6 +34,13 @@ class Definition:
         return [*(symbol for _, symbol in self.globals), *self.lazy.values()]
 
     @property
+    def passed_on(self) -> set[Symbol]:
+        """What it does more with than call."""
+        called = {node.func for node in ast.walk(self.node) if isinstance(node, ast.Call)}
+        uses = ((m.node, symbol) for m, symbol in self.globals if not m.binds)
+        return {symbol for node, symbol in uses if node not in called}
+
+    @property
     def early(self) -> set[Symbol]:
         """What it may name before any function of its own runs, as a default value does."""
         return {symbol for mention, symbol in self.globals if not mention.locals}

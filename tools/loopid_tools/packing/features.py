@@ -8,18 +8,16 @@ MOST_FILES = 35  # a pyboard erases whole sectors to close each one
 HOMES = {
     name: f"{uloopid.__name__}.{module}"
     for name, module in (entry.split(":") for entry in uloopid._HOMES.split())
-    if __import__("importlib.util").util.find_spec(f"uloopid.{module}")  # until all are written
 }
 ALWAYS = ("NATIVE", "NATIVE_REASON")
 MODULES = ("design",)  # that the manual imports from
+SAVING = "save"  # the `save` and `restore` methods of every class
 
-# In the order in which they are given room on a small filesystem.
+# In the order in which they are given room on a small filesystem: the large ones come last.
 ESSENTIALS = ("RLS", "ARX", "PID", "FixedMemoryLS", "NLMS", "PolyFit")
-SELF_TUNING = ("RLS", "ARX", "PID", "run_loop", "ProcessModel", "SelfTuningPID", "Telemetry")
-_SMALL = ("run_loop", "Ticker", "PRBS", "SlowPWM")
-FEATURES = tuple(
-    name for name in dict.fromkeys([*ESSENTIALS, *_SMALL, *SELF_TUNING, *MODULES, *HOMES]) if name not in ALWAYS
-)
+_LARGE = ("ProcessModel", "design", "SelfTuningPID")
+_SMALL = [name for name in HOMES if name not in (*ESSENTIALS, *_LARGE, *ALWAYS)]
+FEATURES = (*ESSENTIALS, SAVING, *_SMALL, *_LARGE)
 
 # Whose heap the linker spares, where it must choose: that of a small program's one class, and not
 # that of what is only used beside a larger one. The others count as 1.

@@ -49,8 +49,15 @@ def link(
     _check_defined(symbols, graph, sizes)
     foreign = {symbol.module for symbol in symbols} & sizes.keys()
 
+    # A function that an object keeps would keep the whole of a transient file with it.
+    passed_on = graph.binders(symbol for each in kept for symbol in each.passed_on)
     resident = reachable(
-        [*exported, *filter(constructors.has_identity, kept)],
+        [*exported, *filter(constructors.has_identity, kept)]
+        + [
+            d
+            for d in passed_on
+            if isinstance(d.node, Function) and not constructors.is_constructor(d)
+        ],
         lambda each: [
             *itertools.filterfalse(constructors.is_constructor, needs[each]),
             *lazily[each],

@@ -1,12 +1,13 @@
 """The package's modules as they lie on a board: linked, behind its own `__init__`."""
 
+import ast
 import re
 from collections.abc import Collection, Mapping
 from importlib import import_module
 from pathlib import Path
 
 from loopid_tools.packing.definitions import PACKAGE
-from loopid_tools.packing.features import ALWAYS, FEATURES, HOMES, MODULES
+from loopid_tools.packing.features import ALWAYS, FEATURES, HOMES, MODULES, SAVING
 from loopid_tools.packing.linker import link
 from loopid_tools.stripping import stripped_text
 
@@ -14,6 +15,7 @@ TRANSIENT = Path(__file__).parents[1] / "on_board" / "transient.py"
 LEFT_OUT = "was left out by `loopid flash`"
 INSTRUCTION_MEMORY = "no room for compiled code in instruction memory"
 
+_SAVING_METHODS = ("save", "restore", "_migrate")
 _REFUSE_LEFT_OUT = f"""
 _LEFT_OUT = {{names!r}}
 _installed = __getattr__
@@ -47,6 +49,8 @@ def packed(
     for module in modules.values():
         public |= dict.fromkeys(module.__all__, module.__name__)
     parts = {name: text for name, text in sources.items() if name != PACKAGE}
+    if SAVING not in features:
+        parts = {name: _without_saving(text) for name, text in parts.items()}
     linked = link(parts, public, native_sizes, most_files - 1 - len(modules))
 
     texts = dict(linked.modules)
@@ -62,3 +66,12 @@ def packed(
         native_import = re.compile(r"(?m)^( *)(from \.native_\w+ import .*)")
         texts = {stem: native_import.sub(_GUARDED_IMPORT, text) for stem, text in texts.items()}
     return {"__init__": start, **texts}, linked.foreign
+
+
+def _without_saving(text: str) -> str:
+    tree = ast.parse(text)
+    for owner in tree.body:
+        for method in owner.body if isinstance(owner, ast.ClassDef) else []:
+            if isinstance(method, ast.FunctionDef) and method.name in _SAVING_METHODS:
+                method.body = ast.parse(f"raise ImportError('{SAVING} {LEFT_OUT}')").body
+    return ast.unparse(tree)

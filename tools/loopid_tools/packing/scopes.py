@@ -33,7 +33,7 @@ def mentions(
     node: ast.AST, enclosing: frozenset[str] = frozenset(), in_class: frozenset[str] = frozenset()
 ) -> Iterator[Mention]:
     """A function sees the names of the functions around it, and not those of its class."""
-    visible = enclosing | in_class
+    visible = enclosing | in_class if in_class else enclosing
     bound = _bound_by(node)
     names = [node.id] if isinstance(node, ast.Name) else [bound] if bound else []
     for name in node.names if isinstance(node, ast.Global | ast.Nonlocal) else names:
@@ -43,12 +43,16 @@ def mentions(
     outside, inside = _parts(node)
     for child in outside:
         yield from mentions(child, enclosing, in_class)
+    if not inside:
+        return
     own = _locals(inside)
     if isinstance(node, Function):
         own |= {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
-    for index, child in enumerate(inside):
+    so_far: frozenset[str] = frozenset()
+    for child in inside:
         if isinstance(node, ast.ClassDef):  # it reads a global until it has bound that name
-            found = mentions(child, enclosing, _locals(inside[:index]))
+            found = mentions(child, enclosing, so_far)
+            so_far |= _locals([child])
             yield from (each for each in found if not (each.binds and each.name in own))
         else:
             yield from mentions(child, enclosing | own)
