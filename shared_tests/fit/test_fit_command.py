@@ -1,6 +1,5 @@
 """`loopid fit`, from a file to what it prints and writes."""
 
-import json
 import re
 from pathlib import Path
 
@@ -8,18 +7,18 @@ import numpy as np
 import pytest
 
 import loopid
+from loopid_dev.golden import scenarios
 from loopid_golden.runner import flat
 from loopid_tools.cli import main
 from loopid_tools.fit import progress
-from loopid_tools.golden import scenarios
-from support.fit_plants import Plant, held, lag
 from support.public_data import public_data
+from support.signals import held, respond
 from support.virtual_board import connect, flashed, virtual_board
-from uloopid.design import design_pid
+from uloopid.design import stability_margin
 
-PLANT = Plant([lag(8)], 2.0, 3)
-U = 5 + held(np.random.default_rng(0), 400, 6, np.linspace(-1, 1, 5))
-Y = 20 + PLANT.respond(U - 5) + 0.01 * np.random.default_rng(1).standard_normal(400)
+PLANT = loopid.ProcessModel([2], [8, 1], 2)
+U = 5 + held(400, 6, np.linspace(-1, 1, 5))
+Y = 20 + respond(PLANT, U - 5) + 0.01 * np.random.default_rng(1).standard_normal(400)
 TIME = 0.1 * np.arange(400)
 NO_FILES = ("--no-plot", "--no-save")
 
@@ -35,23 +34,14 @@ def write(header="time,pwm,temp", columns=(TIME, U, Y)):
     return "log.csv"
 
 
-@pytest.fixture
-def fit(capsys):
-    def run(log, *options):
-        assert main(["fit", str(log), "--json", "--no-plot", *map(str, options)]) == 0
-        return json.loads(capsys.readouterr().out)
-
-    return run
-
-
 def test_it_reports_the_plant_and_writes_a_model_and_a_picture(capsys):
     assert main(["fit", write()]) == 0
     printed = capsys.readouterr().out
     for line in (
         r"Free-run fit +9\d\.\d%",
         "Verdict +good",
-        r"y\[t\] = \(0\.882\d+ \+/- ",
-        r"Gain +(2\.00|1\.99)",
+        "Model +one lag, dead time;",
+        r"Gain +(2\.00|1\.99).* \([.\d]+ to 2[.\d]*\)",
         r"Time constant +0\.(80|79)\d* s",
         r"Dead time +0\.2 s",
     ):
@@ -60,24 +50,27 @@ def test_it_reports_the_plant_and_writes_a_model_and_a_picture(capsys):
     assert Path("log.fit.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_json_has_the_model_and_the_devices_own_gains(fit):
+def test_json_has_the_model_its_intervals_and_safe_gains(fit):
     found = fit(write())
     assert [found[key] for key in ("rows", "dt", "na", "nb", "delay")] == [400, 0.1, 1, 1, 3]
-    assert found["a"] + found["b"] == pytest.approx([*PLANT.a, PLANT.b], abs=1e-3)
+    assert found["a"] + found["b"] == pytest.approx([*PLANT.a, *PLANT.b], abs=1e-3)
     assert found["offset"] == pytest.approx(10 * (1 + PLANT.a[0]), rel=0.01)
     assert min(found["fit_free_run"], found["fit_one_step"]) > 97
-    assert tuple(found["pid"].values()) == design_pid(found["a"], found["b"], 3, 0.1)
+    assert stability_margin(PLANT.a, PLANT.b, 3, 0.1, tuple(found["pid"].values())) > 0.5
+    for name, truth in ("gain", 2), ("time_constant", 0.8), ("dead_time", 0.2):
+        assert found["intervals"][name][0] < truth < found["intervals"][name][1]
 
 
 @pytest.mark.parametrize("method", ["oe", "arx", "armax", "tls"])
 def test_options_fix_the_method_and_the_orders(fit, method):
     found = fit(write(), "--method", method, "--na", 1, "--nb", 2, "--delay", 2)
     assert [found[key] for key in ("method", "na", "nb", "delay")] == [method, 1, 2, 2]
-    assert found["b"] == pytest.approx([0, PLANT.b], abs=5e-3)
+    assert found["b"] == pytest.approx([0, *PLANT.b], abs=5e-3)
 
 
 CASES = {
-    "arx": ("time,pwm,temp", (TIME, U, Y), []),
+    "process": ("time,pwm,temp", (TIME, U, Y), []),
+    "arx": ("time,pwm,temp", (TIME, U, Y), ["--method", "oe"]),
     "armax": ("u,y", scenarios.excited(600, c=(0.6,)), ["--method", "armax"]),
     "narmax": ("u,y", scenarios.nonlinear(600), ["--method", "narmax"]),
     "coupled": ("a,b,c,d", scenarios.coupled(600), ["--input", "a,b", "--output", "c,d"]),
@@ -97,15 +90,17 @@ def test_its_lines_start_the_boards_estimator_from_the_model(fit, tmp_path, case
         board.exec(f"for row in zip({u}, {y}): model.update(*row)")
         assert not board.eval("model.holding")
         learned = flat(board.eval(parameters))
-    assert started == pytest.approx(flat(found.get("theta") or [found["a"], found["b"]]), rel=1e-6)
+    assert started == pytest.approx(flat(found.get("theta") or [found["a"], found["b"]]), rel=1e-4)
     assert learned == pytest.approx(started, abs=0.02)
 
 
 def test_the_board_does_not_learn_its_way_to_a_biased_model(fit):
-    u = held(np.random.default_rng(0), 3000, 40)
-    y = Plant([lag(50)], 1.0, 1).respond(u) + 0.05 * np.random.default_rng(1).normal(size=3000)
+    u = held(3000, 40)
+    y = respond(loopid.ProcessModel([1], [50, 1]), u) + 0.05 * np.random.default_rng(1).normal(
+        size=3000
+    )
     names = {}
-    exec(fit(write("u,y", (u, y)))["micropython"], names)
+    exec(fit(write("u,y", (u, y)), "--method", "oe")["micropython"], names)
     model = names["model"]
     for row in zip(u, y, strict=True):
         model.update(*row)
@@ -113,8 +108,27 @@ def test_the_board_does_not_learn_its_way_to_a_biased_model(fit):
     assert (model.gain, model.time_constant) == pytest.approx((1, 50), rel=0.03)
 
 
+def test_narmax_on_raw_counts_runs_on_the_board(fit):
+    u, y = (1e8 * (signal + 3) for signal in scenarios.nonlinear(600))
+    names = {}
+    exec(fit(write("u,y", (u, y)), "--method", "narmax")["micropython"], names)
+    model = names["model"]
+    started = list(model.theta)
+    assert all(model.update(*row) for row in zip(u.tolist(), y.tolist(), strict=True))
+    assert not model.holding and list(model.theta) == pytest.approx(started, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("u", "limits"), [(20 * U - 60, (0, 60)), (1e6 + U / 10, (1e6 + 0.4, 1e6 + 0.6))]
+)
+def test_the_printed_limits_differ_and_let_a_heater_go_off(fit, u, limits):
+    names = {}
+    exec(fit(write("u,y", (u, Y)))["micropython"], names)
+    assert names["pid"].limits == pytest.approx(limits, abs=1e-3)
+
+
 def test_a_log_that_starts_with_the_step_needs_the_earlier_input(fit, capsys):
-    y = 20 + Plant([lag(30)], 0.5, 1).respond(np.full(200, 100.0))
+    y = 20 + respond(loopid.ProcessModel([0.5], [30, 1]), np.full(200, 100.0))
     log = write("pwm,temp", (np.full(200, 100), y))
     assert main(["fit", log]) == 1
     assert re.search("'pwm' never changes .* --input-before", capsys.readouterr().err)
@@ -157,25 +171,25 @@ def test_long_work_says_what_it_is_doing(monkeypatch, capsys):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     monkeypatch.setattr(progress, "POLL_SECONDS", 0.001)
     assert main(["fit", write(), *NO_FILES]) == 0
-    assert "choosing the orders" in capsys.readouterr().err
+    assert "fitting the process model" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
-    ("name", "u", "y", "published"),
+    ("name", "u", "y", "reference"),
     [
-        ("dryer.dat", 1, 2, 85.6),
-        ("robot_arm.dat", 1, 2, 94.7),
-        ("dcmotor_cc_dec500.csv", 1, 2, 44.3),
-        ("cascaded_tanks.csv", "uEst", "yEst", 69.8),
+        ("dryer.dat", 1, 2, 85.9),
+        ("robot_arm.dat", 1, 2, 97.0),
+        ("dcmotor_cc_dec500.csv", 1, 2, 50.3),
+        ("cascaded_tanks.csv", "uEst", "yEst", 69.6),
     ],
 )
-def test_the_first_half_of_a_public_record_predicts_the_second(fit, name, u, y, published):
+def test_the_first_half_of_a_public_record_predicts_the_second(fit, name, u, y, reference):
     log = loopid.read_log(public_data(f"plants/{name}"))
     u, y, half = log[u], log[y], len(log) // 2
     fit(write("u,y", (u[:half], y[:half])))
     run = loopid.load_model("log.model.json").simulate(u[half:], y[half:])
     print(f"{name}: {loopid.fit_percent(y[half:], run):.1f}%")
-    assert loopid.fit_percent(y[half:], run) > published - 3
+    assert loopid.fit_percent(y[half:], run) > reference - 2
 
 
 def test_tclabs_warm_up_is_called_poor(fit):

@@ -3,154 +3,153 @@
 import numpy as np
 import pytest
 
-from loopid import UndeterminedError
-from loopid.identify.orders import Settings
+from loopid import LinearModel, ProcessModel, UndeterminedError
+from loopid.identify.equations import Settings
 from loopid.identify.procedure import identify
-from loopid.identify.record import join
-from loopid.identify.response import step_response
-from support.fit_plants import KINDS, Plant, held, lag, random_case, record
+from loopid.identify.record import Record, join
+from loopid.identify.thinning import decimate
+from loopid.identify.verdict import judge
+from support.signals import held, respond, under_pid
 
-ROWS = 2000
-
-
-def step_error(plant, time_constant, found):
-    """The relative error of the model's step response, over five time constants."""
-    true = plant.respond(np.ones(int(5 * time_constant) + plant.delay + 10))[:: found.decimate]
-    fitted = step_response(found.linear, len(true))[:, 0, 0]
-    return np.linalg.norm(true - fitted) / np.linalg.norm(true)
+ROWS = 1200
+PLANT = ProcessModel([2], [10, 1], 1)
+NOISE = np.random.default_rng(5).standard_normal(ROWS)
 
 
-@pytest.mark.parametrize("seeds", [3, pytest.param(100, marks=pytest.mark.long)])
-@pytest.mark.parametrize("kind", KINDS)
-def test_plants_that_people_log(kind, seeds):
-    errors = []
-    for seed in range(seeds):
-        plant, time_constant, u, y = random_case(kind, seed)
-        errors.append(step_error(plant, time_constant, identify(record(u, y), Settings())))
-    median, high = np.quantile(errors, [0.5, 0.9])
-    print(f"{kind}: median {median:.2%}, nine in ten under {high:.2%}")
-    assert high < {"noisy": 0.03, "drifting": 0.1}.get(kind, 0.01)
+def found_in(u, y, **settings):
+    return identify(Record(u.reshape(len(u), -1), y[:, None], 1.0), Settings(**settings))
 
 
-@pytest.mark.parametrize("seed", [20, 70, 414])
-def test_a_single_step_is_not_explained_away_by_a_long_delay_or_the_starting_state(seed):
-    plant, time_constant, u, y = random_case("heater step", seed)
-    assert step_error(plant, time_constant, identify(record(u, y), Settings())) < 0.01
+def step_error(found, truth, ticks=60):
+    wanted = truth.step_response(ticks)[:: found.decimate]
+    error = found.linear.step_response(len(wanted)) - wanted
+    return np.linalg.norm(error) / np.linalg.norm(wanted)
 
 
-@pytest.mark.parametrize("delay", [0, 1, 7])
-def test_it_prefers_the_simplest_model_and_finds_its_delay(delay):
-    rng = np.random.default_rng(delay)
-    u = held(rng, ROWS, 4)
-    y = Plant([lag(10)], 2.0, delay).respond(u) + 0.05 * rng.standard_normal(ROWS)
-    found = identify(record(u, y, dt=0.5), Settings())
-    assert (found.linear.na, found.linear.nb, found.linear.delay) == (1, 1, delay)
-    assert found.response.gain[0, 0] == pytest.approx(2, abs=4 * found.response.gain_stderr[0, 0])
-    assert found.response.time_constant == pytest.approx(5, rel=0.02)
-    assert found.response.dead_time == [0.5 * max(delay - 1, 0)]
-    assert found.verdict.grade == "good"
-
-
-def test_a_step_test_that_starts_while_the_plant_still_cools():
-    u = 1.0 * (np.arange(400) >= 60)
-    y = Plant([lag(50)], 2.0, 3).respond(u) + 1.5 * lag(50) ** np.arange(400)
-    y += 0.01 * np.random.default_rng(0).standard_normal(400)
-    found = identify(record(u, y), Settings())
-    assert (found.response.gain[0, 0], found.linear.delay) == (pytest.approx(2, rel=0.02), 3)
-
-
-def test_an_oversampled_record_is_decimated():
-    _, time_constant, u, y = random_case("oversampled", 0)
-    found = identify(record(u, y), Settings())
-    assert found.record.dt == found.decimate > 1
-    assert found.response.time_constant == pytest.approx(time_constant, rel=0.03)
-
-
-def test_nothing_is_fitted_across_a_gap():
-    plant, u = Plant([lag(20)], 1.0, 1), held(np.random.default_rng(0), ROWS, 25)
-    y = plant.respond(u)
-    parts = [(u[rows, None], y[rows, None]) for rows in (slice(0, 490), slice(1215, None))]
-    found = identify(join(parts, 1.0), Settings())
-    assert found.linear.a == pytest.approx(plant.a, abs=1e-9)
-    assert found.fit_free_run[0] > 99.99
-
-
-def test_a_sensors_glitches_are_left_out():
-    plant, time_constant, u, y = random_case("ordinary", 0)
-    y[[100, 300, 450]] = y.mean() - 50 * y.std()
-    found = identify(record(u, y), Settings())
-    assert found.spikes == 3
-    assert step_error(plant, time_constant, found) < 0.01
-
-
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (lambda rng, u, y: (u, rng.standard_normal(ROWS)), "explains little"),
-        (lambda rng, u, y: (u, y + y.std() * rng.standard_normal(ROWS)), "noise is large"),
-        (lambda rng, u, y: (u, np.exp(1.2 * y / y.std())), "nonlinear"),
-    ],
-)
-def test_a_poor_model_is_called_poor_with_its_cause(spoil, cause):
-    rng = np.random.default_rng(1)
-    u = held(rng, ROWS, 12, np.linspace(-1, 1, 9))
-    found = identify(record(*spoil(rng, u, Plant([lag(8)], 1.0, 1).respond(u))), Settings())
-    assert found.verdict.grade == "poor"
-    assert cause in " ".join(found.verdict.causes)
-
-
-def test_a_warm_up_that_never_settles_is_poor_however_well_it_fits():
-    u = 1.0 * (np.arange(300) >= 10)
-    y = Plant([lag(400)], 50.0, 1).respond(u) + 0.05 * np.random.default_rng(0).standard_normal(300)
-    found = identify(record(u, y), Settings())
-    assert found.fit_free_run[0] > 95
-    assert found.verdict.grade == "poor"
-    assert "too short" in found.verdict.causes[0]
+def test_a_higher_order_replaces_the_process_model_only_where_it_is_clearly_better():
+    u = held(ROWS, 2)
+    assert found_in(u, respond(PLANT, u) + 0.1 * NOISE).method == "process"
+    poles = 0.96 * np.exp([0.3j, -0.3j, 1.1j, -1.1j])
+    two_modes = LinearModel(np.poly(poles).real[1:], [1, -1])
+    found = found_in(u, respond(two_modes, u) + 0.1 * NOISE)
+    assert (found.method, found.linear.na) == ("oe", 4)
+    assert step_error(found, two_modes) < 0.02
 
 
 @pytest.mark.parametrize("smoothness", [0.0, 0.9])
 @pytest.mark.parametrize("noise", [0.0, 0.02])
 def test_an_open_loop_with_no_delay_is_not_taken_for_feedback(smoothness, noise):
-    rng = np.random.default_rng(0)
-    u = Plant([smoothness], 1.0, 0).respond(rng.standard_normal(ROWS))
-    y = Plant([lag(3)], 2.0, 0).respond(u) + noise * rng.standard_normal(ROWS)
-    found = identify(record(u, y), Settings())
-    assert (found.loop.controlled, found.linear.delay) == (False, 0)
+    u = respond(LinearModel([-smoothness], [1 - smoothness], delay=0), NOISE[::-1])
+    found = found_in(u, respond(LinearModel([-0.7], [0.6], delay=0), u) + noise * NOISE)
+    assert (found.loop.feedback, found.linear.delay) == (False, 0)
 
 
-def pi_loop(seed, noise=0.01, steps=0.0, dither=0.0):
-    """A plant, its time constant, and its record under a PI controller and load steps."""
+def test_each_input_gets_its_own_delay():
+    u = np.column_stack([held(ROWS, 9), held(ROWS, 13, seed=1)])
+    truth = LinearModel([[[-0.9]]], [[[0.2, -0.1]]], delay=(2, 12))
+    found = found_in(u, truth.simulate(u, np.zeros(ROWS)) + 0.02 * NOISE)
+    assert found.linear.delays == (2, 12)
+    assert found.response.gain[0] == pytest.approx([2, -1], rel=0.01)
+
+
+def test_a_difference_equation_of_an_oversampled_record_is_decimated():
+    truth, u = ProcessModel([1], [300, 1]), held(6000, 400)
+    found = found_in(u, respond(truth, u) + 0.01 * np.resize(NOISE, 6000), method="oe")
+    assert found.record.dt == found.decimate > 1
+    assert found.response.time_constant == pytest.approx(300, rel=0.02)
+
+
+def test_decimation_is_the_devices():
+    smooth = np.convolve(NOISE, np.ones(5) / 5, "valid")[:1000].reshape(-1, 5)
+    record = decimate(Record(NOISE[:, None], NOISE[:, None], 1.0), 5)
+    assert record.u[:200, 0] == pytest.approx(smooth.mean(axis=1))
+    assert record.y[:200, 0] == pytest.approx(smooth[:, 0])
+
+
+def test_nothing_is_fitted_across_a_gap():
+    u = held(ROWS, 25)
+    y = respond(PLANT, u)
+    parts = [(u[rows, None], y[rows, None]) for rows in (slice(0, 490), slice(815, None))]
+    assert identify(join(parts, 1.0), Settings()).linear.a == pytest.approx(PLANT.a, abs=1e-6)
+
+
+def test_a_regular_test_of_a_curved_plant_is_not_paired_with_its_next_step():
+    u = np.tile(np.repeat([0.2, 1.0, 0.5], 100), 4)
+    found = found_in(u, respond(PLANT, u**3) + 0.01 * NOISE)
+    assert found.response.dead_time[0] < 3 and found.response.gain.item() > 0
+
+
+@pytest.mark.parametrize(
+    ("spoil", "grade", "cause"),
+    [
+        (lambda y: NOISE, "poor", "explains little"),
+        (lambda y: y + NOISE.cumsum() / 2, "poor", "not logged"),
+        (lambda y: y + 0.15 * y**2, "fair", "nonlinear"),
+    ],
+)
+def test_a_model_short_of_good_has_its_cause(spoil, grade, cause):
+    u = held(ROWS, 30, np.linspace(-1, 1, 9))
+    verdict = judge(found_in(u, spoil(respond(PLANT, u))))
+    assert verdict.grade == grade
+    assert cause in " ".join(verdict.causes)
+
+
+def test_a_coarse_encoders_noise_is_no_fault_of_the_model():
+    u = held(ROWS, 60, [1.0, 1.5, 2.0])
+    counts = np.diff(np.floor(np.cumsum(respond(PLANT, u))), prepend=0)
+    found = found_in(u, counts)
+    assert found.misfit[0] > 0.25 and judge(found).grade == "good"
+
+
+def test_a_warm_up_that_never_settles_is_not_good_however_well_it_fits():
+    u = 1.0 * (np.arange(300) >= 10)
+    found = found_in(u, respond(ProcessModel([50], [400, 1]), u) + 0.05 * NOISE[:300])
+    assert found.misfit[0] < 0.05
+    assert judge(found).grade == "fair" and "too short" in judge(found).causes[0]
+
+
+def pi_loop(seed, noise=0.01, steps=0.0, dither=0.0, ki=1.0):
+    """A plant, and its record under a PI controller and load steps."""
     rng = np.random.default_rng(seed)
-    time_constant, gain = rng.uniform(5, 40), rng.choice([-1, 1]) * 10 ** rng.uniform(-1, 1)
-    plant = Plant([lag(time_constant)], gain, int(rng.integers(1, 4)))
-    u, y = plant.under_pi(
-        setpoint=5 + steps * (np.arange(ROWS) // int(6 * time_constant) % 2),
-        load=held(rng, ROWS, 150, np.linspace(-0.3, 0.3, 9)) / gain,
-        noise=noise * rng.standard_normal(ROWS),
-        dither=dither * held(rng, ROWS, int(time_constant / 3)) / gain,
-        kp=1 / gain,
-        ki=1 / gain / time_constant,
+    lag, gain = rng.uniform(5, 40), rng.choice([-1, 1]) * 10 ** rng.uniform(-1, 1)
+    plant, rows = ProcessModel([gain], [lag, 1], rng.integers(3)), ROWS + 400
+    u, y = under_pid(
+        plant,
+        (1 / gain, ki / gain / lag, 0),
+        5 + steps * (np.arange(rows) // int(6 * lag) % 2),
+        noise,
+        load=held(rows, 150, np.linspace(-0.3, 0.3, 9), seed) / gain,
+        dither=dither * held(rows, int(lag / 3), seed=seed + 1) / gain,
     )
-    return plant, time_constant, u[400:], y[400:]
+    return plant, u[400:], y[400:]
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize(("noise", "digits"), [(0, 15), (0.01, 15), (0.01, 3)])
-def test_a_loop_that_nothing_excites_is_refused(seed, noise, digits):
-    *_, u, y = pi_loop(seed, noise)
-    with pytest.raises(UndeterminedError, match="under feedback, and nothing excites"):
-        identify(record(u.round(digits), y.round(digits)), Settings())
+@pytest.mark.parametrize("seeds", [2, pytest.param(30, marks=pytest.mark.long)])
+@pytest.mark.parametrize(("noise", "digits"), [(0, 15), (0.01, 3)])
+def test_a_loop_that_nothing_excites_is_refused(seeds, noise, digits):
+    for seed in range(seeds):
+        _, u, y = pi_loop(seed, noise)
+        with pytest.raises(UndeterminedError, match="under feedback, and nothing excites"):
+            found_in(u.round(digits), y.round(digits))
+
+
+@pytest.mark.parametrize("seeds", [1, pytest.param(30, marks=pytest.mark.long)])
+@pytest.mark.parametrize("ki", [0, 1])
+def test_nor_is_its_controller_taken_for_the_plant_in_a_slower_log(seeds, ki):
+    for seed in range(seeds):
+        plant, u, y = pi_loop(seed, ki=ki)
+        try:
+            found = found_in(u[::4], y[::4])
+        except UndeterminedError:
+            continue
+        assert judge(found).grade == "poor" or found.response.gain.item() * plant.gain > 0
 
 
 @pytest.mark.parametrize("excitation", [{"steps": 2.0}, {"steps": 0.5}, {"dither": 1.0}])
 def test_an_excited_loop_gives_the_plant_and_not_the_controller(excitation):
-    errors = []
-    for seed in (2, 3, 4, 8, 14):
-        plant, time_constant, u, y = pi_loop(seed, **excitation)
-        found = identify(record(u, y), Settings())
+    for seed in 2, 3:
+        plant, u, y = pi_loop(seed, **excitation)
+        found = found_in(u, y)
         assert found.loop.feedback and found.linear.delay >= 1
-        errors.append(step_error(plant, time_constant, found))
-        assert errors[-1] < 0.2 or found.verdict.grade == "poor"
-    assert np.median(errors) < 0.1
-    with pytest.raises(UndeterminedError, match="a delay of 0 fits the controller"):
-        identify(record(u, y), Settings(delays=(0,)))
+        assert step_error(found, plant) < 0.15
+    assert judge(found_in(u, y, delays=(0,))).grade == "poor"

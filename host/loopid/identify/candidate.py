@@ -1,14 +1,13 @@
 """One member of the process model's family, fitted to a record. Times are in ticks."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from loopid.identify import predictor
+from loopid.identify.optimiser import minimised
 from loopid.identify.predictor import Drive, Regression, Start
 from loopid.identify.record import Record, noise_level
 from loopid.identify.seeds import LONGEST_DELAY
@@ -17,12 +16,9 @@ from loopid.models.process import Friction, ProcessModel, sampled
 
 # Bounds on the monic denominator, in samples: a quicker pole, or one that rings above the Nyquist
 # rate, leaves no trace, and a plant that grows e-fold in a sample cannot be held by a loop.
-BOUNDS = {1: ([-1.0], [10.0]), 2: ([-1.0, -1.0], [20.0, math.pi**2])}
-# Slow poles amplify rounding a billionfold, which a finer difference would mostly measure.
-DIFFERENCE = 1e-5
-MOST_STEPS = 25
-# A speed within this many times its noise may be none.
-STANDSTILL = 3.0
+QUICKEST_POLES, QUICKEST_GROWTH = {1: [10.0], 2: [20.0, math.pi**2]}, 1.0
+# A speed within this many times its noise may be none, and so may this share of the greatest.
+STANDSTILL, CREEP = 3.0, 0.01
 NO_FRICTION = Friction()
 
 
@@ -35,6 +31,8 @@ class Plant:
     dead_time: float
     integrators: int = 0
     """So many of `monic` are held at 0."""
+    unstable: bool = False
+    """`monic` may be negative."""
     zero: bool = False
     friction: Friction = NO_FRICTION
     losses: tuple[str, ...] = ()
@@ -47,7 +45,15 @@ class Plant:
 
     @property
     def shape(self) -> tuple:
-        return len(self.monic), self.integrators, self.zero, self.losses, self.start, self.whole
+        return (
+            len(self.monic),
+            self.integrators,
+            self.unstable,
+            self.zero,
+            self.losses,
+            self.start,
+            self.whole,
+        )
 
     @property
     def free_poles(self) -> int:
@@ -55,8 +61,8 @@ class Plant:
 
     @property
     def size(self) -> float:
-        """Parameters. A lag is the likelier of two that fit alike, so an integrator costs a bit."""
-        extras = self.zero + len(self.losses) + self.start - self.whole
+        """Parameters. A zero mimics almost any misfit, and counts twice; an integrator a little."""
+        extras = self.unstable + 2 * self.zero + len(self.losses) + self.start - self.whole
         return self.free_poles + self.integrators / 4 + extras
 
 
@@ -72,32 +78,6 @@ class Fit:
         return float(self.errors @ self.errors)
 
 
-def jacobian(function: Callable[[Floats], Floats], x: Floats) -> Floats:
-    """A row for each of x."""
-    here = function(x)
-    return (
-        np.array([function(x + step) - here for step in DIFFERENCE * np.eye(len(x))]) / DIFFERENCE
-    )
-
-
-def minimised(errors: Callable[[Floats], Floats], x: Floats, low: Floats, high: Floats) -> Floats:
-    """It stops once a step is worth a small part of a standard error."""
-    last: dict[bytes, Floats] = {}
-
-    def remembered(x: Floats) -> Floats:
-        if x.tobytes() not in last:
-            last.clear()
-            last[x.tobytes()] = errors(x)
-        return last[x.tobytes()]
-
-    x = np.clip(x, low, high)
-    tolerance = 0.05 / len(remembered(x))
-    return least_squares(
-        remembered, x, lambda x: jacobian(remembered, x).T, (low, high), "dogbox",
-        ftol=tolerance, gtol=None, x_scale="jac", max_nfev=MOST_STEPS,
-    ).x  # fmt: skip
-
-
 class Problem:
     """A record of one input and one output, whose `dt` is in ticks, and a predictor for it."""
 
@@ -105,15 +85,14 @@ class Problem:
         self.record, self.corner = record, corner
         self.u, self.y, self.stride = record.u[:, 0], record.y[:, 0], record.dt
         self.spread = float(self.y.std()) or 1.0
-        self.reach = float(np.ptp([*record.resting_input, self.u.min(), self.u.max()])) or 1.0
+        self.reach = float(np.ptp([*record.before[:, 0], self.u.min(), self.u.max()])) or 1.0
 
     def fit(self, plant: Plant) -> Fit:
         """With the best numerator, and the rest as it is."""
         return Fit(plant, *self.regression(plant).solve())
 
     def refined(self, plant: Plant) -> Fit:
-        if not len(x := self.packed(plant)):
-            return self.fit(plant)
+        x = self.packed(plant)
         x = minimised(lambda x: self.fit(self.unpacked(plant, x)).errors, x, *self._bounds(plant))
         return self.fit(self.unpacked(plant, x))
 
@@ -124,13 +103,17 @@ class Problem:
         target, columns = predictor.prediction(self.record, a, drives, corner, plant.start)
         return Regression(target / self.spread, columns / self.spread)
 
+    def equation(self, plant: Plant, numerator: Floats) -> tuple[Floats, Drive]:
+        """A, and B v, in the record's samples."""
+        a, drives = self._sampled(plant)
+        return a, drives[0]._replace(taps=numerator @ [drive.taps for drive in drives])
+
     def model(self, plant: Plant, numerator: Floats) -> ProcessModel:
         denominator = np.array([1.0, *plant.monic])
         scale = denominator[plant.free_poles] or 1.0
         parts = numerator[::-1] / scale, denominator / scale, plant.dead_time, plant.friction
         bare = ProcessModel(*parts)
-        a, drives = self._sampled(plant)
-        drive = drives[0]._replace(taps=numerator @ [drive.taps for drive in drives])
+        a, drive = self.equation(plant, numerator)
         offset = predictor.offset(
             self.record, a, [drive], self.corner * self.stride * (not bare.stable)
         )
@@ -144,20 +127,23 @@ class Problem:
         """The sign of y, and of its rate, during each sample; 0 where noise hides it."""
         after = np.append(self.y[1:], self.y[-1])
         margin = STANDSTILL * math.sqrt(2) * noise_level(self.y)
-        speeds = after + self.y, after - self.y
-        return [np.sign(speed) * (np.abs(speed) > margin) for speed in speeds]
+        return [
+            np.sign(speed) * (np.abs(speed) > max(margin, CREEP * np.abs(speed).max()))
+            for speed in (after + self.y, after - self.y)
+        ]
 
     def _sampled(self, plant: Plant) -> tuple[Floats, list[Drive]]:
         k, order = self.stride, len(plant.monic)
         monic = [value * k ** (i + 1) for i, value in enumerate(plant.monic)]
         # A mean of k rows of y stands for the middle one.
         a, taps, delay = sampled(monic, (plant.dead_time - (k - 1) / 2) / k)
-        v, before = self.u, self.record.resting_input[0]
+        v, before = self.u, self.record.before[:, 0]
         if plant.losses:
             momentum = plant.push * np.finfo(float).max * self.turning[bool(plant.integrators)] / 2
             v = plant.friction.left_of(v, momentum)
-            known = self.record.before is not None
-            before = plant.friction.left_of(before, 0.0) if known else v[0]
+            # Where u steps at the first row, the plant was not yet moving as it does in that row.
+            first = list(self.record.starts)
+            before = plant.friction.left_of(before, momentum[first] * (before == self.u[first]))
         terms = range(1 + plant.zero)
         return a, [Drive(v, before, taps[i] * k ** (order - i), delay) for i in terms]
 
@@ -191,19 +177,19 @@ class Problem:
         return (len(self.y) * self.stride) ** np.arange(1.0, plant.free_poles + 1)
 
     def _bounds(self, plant: Plant) -> list[Floats]:
-        far = float(np.abs(self.u).max()) + self.reach
-        ends = zip(BOUNDS[len(plant.monic)], (0, LONGEST_DELAY), (0, far), (-far, far), strict=True)
-        return [
-            self.packed(
-                replace(
-                    plant,
-                    monic=tuple(value / self.stride ** (i + 1) for i, value in enumerate(monic)),
-                    dead_time=delay * len(self.y) * self.stride,
-                    friction=Friction(size, size, centre),
-                )
-            )
-            for monic, delay, size, centre in ends
-        ]
+        order, most = len(plant.monic), float(np.abs(self.u).max())
+        per_tick = self.stride ** -np.arange(1.0, order + 1)
+        growth = QUICKEST_GROWTH * plant.unstable
+        low = replace(
+            plant, monic=tuple(-growth * per_tick), dead_time=0.0, friction=Friction(0, 0, -most)
+        )
+        high = replace(
+            plant,
+            monic=tuple(QUICKEST_POLES[order] * per_tick),
+            dead_time=LONGEST_DELAY * len(self.y) * self.stride,
+            friction=Friction(most, most, most),
+        )
+        return [self.packed(low), self.packed(high)]
 
     def bounded(self, plant: Plant) -> Plant:
         return self.unpacked(plant, np.clip(self.packed(plant), *self._bounds(plant)))

@@ -3,82 +3,60 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 
-from loopid.identify.candidate import DIFFERENCE, Fit, Problem, jacobian
-from loopid.identify.uncertainty import T_95, covariance
-from loopid.logs.log import Floats
-from loopid.models.linear import Coefficients
+from loopid.identify.candidate import Fit, Problem
+from loopid.identify.optimiser import DIFFERENCE, jacobian
+from loopid.identify.predictor import prediction, regress
+from loopid.identify.uncertainty import T_95, Uncertainty, covariance
 from loopid.models.process import ProcessModel
 
-# The step response is judged over this many plant times.
-HORIZON = 4
 NEVER_NEGATIVE = ("dead_time", "friction", "second_lag")
+# A curve that explains less of the errors than this is standing in for something else.
+CURVED = 0.1
 
 
-class Estimate:
-    """Standard errors by the delta method, from the models one small step away."""
-
+class Estimate(Uncertainty[ProcessModel]):
     def __init__(self, problem: Problem, fit: Fit) -> None:
         self.problem, self.fit = problem, fit
-        plant = replace(fit.plant, whole=False)
-        x = problem.packed(plant)
-        columns = problem.regression(plant).columns
-        # A unit of each parameter of the numerator moves the errors by about their own size.
-        units = np.sqrt(len(fit.errors) / (np.sum(columns**2, axis=1) + 1e-300))
-
-        def errors(x: Floats) -> Floats:
-            target, columns = problem.regression(problem.unpacked(plant, x))
-            return target - fit.numerator @ columns
-
-        slopes = np.vstack([jacobian(errors, x), -units[:, None] * columns])
-        self._covariance = covariance(slopes, fit.errors)
-        steps = DIFFERENCE * np.eye(len(slopes))
-        self._near = [
-            (problem.unpacked(plant, x + step[: len(x)]), fit.numerator + units * step[len(x) :])
-            for step in steps
-        ]
-
-    @cached_property
-    def model(self) -> ProcessModel:
-        return self.problem.model(self.fit.plant, self.fit.numerator)
-
-    @cached_property
-    def _near_models(self) -> list[ProcessModel]:
-        return [self.problem.model(*near) for near in self._near]
-
-    def stderr(self, quantity: Callable[[ProcessModel], Any]) -> Floats:
-        values = np.array([quantity(model) for model in self._near_models])
-        slopes = (values - quantity(self.model)) / DIFFERENCE
-        return np.sqrt(np.abs(np.sum(slopes * (self._covariance @ slopes), axis=0)))
-
-    @property
-    def gain_doubt(self) -> float:
-        """The relative standard error of the gain, or of the slope if the plant integrates."""
-        return float(self.stderr(lambda model: model.slope)) / abs(self.model.slope)
-
-    @property
-    def response_doubt(self) -> float:
-        """The same for the step response, in rms, as far as the record could have shown it."""
-        model = self.model
-        ticks = int(min(HORIZON * model.plant_time, self._span))
-        if model.unstable:
-            ticks = int(min(ticks, model.dead_time + 2 + abs(model.time_constant)))
-        error = self.stderr(lambda model: model.step_response(ticks))
-        return float(np.linalg.norm(error) / (np.linalg.norm(model.step_response(ticks)) + 1e-300))
-
-    def coefficient_errors(self) -> Coefficients:
-        nb = self.model.nb
-        return Coefficients(
-            self.stderr(lambda model: model.a),
-            self.stderr(lambda model: np.append(model.b, 0.0)[:nb]),
-            np.zeros(0),
-            self.stderr(lambda model: model.offset),
+        plant, numerator = replace(fit.plant, whole=False), fit.numerator
+        x, regression = problem.packed(plant), problem.regression(plant)
+        slopes = jacobian(
+            lambda x: problem.regression(problem.unpacked(plant, x)).errors(numerator), x
         )
+        near = [
+            (problem.unpacked(plant, x + step), numerator) for step in DIFFERENCE * np.eye(len(x))
+        ]
+        near += [(plant, numerator + step) for step in DIFFERENCE * np.diag(regression.units)]
+        model, *others = (problem.model(*member) for member in [(plant, numerator), *near])
+        super().__init__(model, others, slopes, regression, numerator, problem.stride)
+
+    @property
+    def doubt(self) -> float:
+        return self.response_doubt(self.model.plant_time, self.model.time_constant)
+
+    def curvature(self) -> float:
+        """The share by which the gain at either end of y's range clearly differs from the model's.
+
+        A term in y squared is added to u, which is what a loss that grows with y would do.
+        """
+        problem, plant = self.problem, self.fit.plant
+        half = np.ptp(problem.y) / 2
+        predicted = problem.y - problem.spread * self.errors  # which has less of y's noise
+        square = ((predicted - problem.y.min() - half) / half) ** 2
+        a, drive = problem.equation(plant, self.fit.numerator)
+        bend = drive._replace(signal=square, before=square[list(problem.record.starts)])
+        column = prediction(problem.record, a, [bend], problem.corner * self.stride, plant.start)
+        slopes = np.vstack([self.slopes, column.columns / problem.spread])
+        weights = regress(slopes, self.errors)
+        left = self.errors - weights @ slopes
+        stderr = math.sqrt(abs(covariance(slopes, left)[-1, -1]))
+        size = abs(weights[-1])
+        clear = size > T_95 * stderr and left @ left < (1 - CURVED) * self.fit.cost
+        return 2 * size * abs(self.model.gain) / half if clear else 0.0
 
     def intervals(self) -> dict[str, tuple[float, float]]:
         found = {name: self._about(attrgetter(name), 0.0) for name in NEVER_NEGATIVE}
@@ -88,13 +66,9 @@ class Estimate:
         found["gain"] = found["slope"]
         if self.model.integrators:
             # A lag as long as the record would have shown; a longer one might not.
-            least = min(found["slope"], key=abs) * self._span**self.model.integrators
+            least = min(found["slope"], key=abs) * self.span**self.model.integrators
             found["gain"] = min(least, self.model.gain), max(least, self.model.gain)
         return found
-
-    @property
-    def _span(self) -> float:
-        return len(self.problem.record) * self.problem.stride
 
     def _about(
         self, quantity: Callable[[ProcessModel], float], least: float = -math.inf

@@ -9,135 +9,98 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loopid.identify.numerics import solve_normal
-from loopid.identify.record import Record, lag_rows, resolution, standardised
+from loopid.identify.predictor import lagged, regress
+from loopid.identify.record import Record, noise_level, resolution, standardised
+from loopid.identify.thinning import busiest
 from loopid.logs.log import Flags, Floats
 
-LAGS = 8
-ROWS_PER_TERM = 4
-# An input with so few levels or moves follows a script or a relay, and has no inverse to fit.
-FEWEST_LEVELS, FEWEST_MOVES = 4, 20
-# Shares of what is new in u that y explains. A trace is also what noise on a measured input leaves,
-# and the present y explains most under a controller, but so it does for a plant with no delay.
-TRACE, CLEAR, MOST, NEARLY_ALL = 0.01, 0.1, 0.5, 0.75
-SIGNIFICANT = 50  # chi-square, for the 8 lags of one output
-# An input whose own past foretells all but this share of its variance is a smooth script.
-FORETOLD = 1e-3
-# The jumps of a set-point or a PRBS dwarf all else, so the law is also sought in the calmer rows.
-CALM_SHARE, TRIMMINGS, ROWS_TRIMMED = 0.45, 6, 5000
-# Noise that is the same throughout leaves most rows an error near its variance, not this far under.
-MOST_ROWS, JUMPS_ALONE = 0.75, 0.1
-ROUNDING_MARGIN = 2.5
-NEGLIGIBLE = 1e-4
-BLOCK = 50_000
+LAGS, ROWS_PER_TERM, MOST_ROWS = 6, 4, 50_000
+# An input that moves in fewer of its rows follows a script or a relay, and has no inverse to fit.
+RESTLESS = 0.1
+# The jumps of a set-point or a PRBS dwarf all else, so the law is also sought without them.
+KEPT, TRIMMINGS = 0.5, 8
+# Shares of what is new in u that y explains, under some feedback and under little else.
+# Choosing the rows by their errors flatters a law, so that has to explain more.
+SOME, MUCH, NEARLY_ALL, LAWFUL = 0.15, 0.5, 0.9, 0.97
+# No row of an exact law is further off than this many times its rounding: a uniform error's peak
+# is 1.7 times its rms, and that of a sum of several is under 5.
+ROUNDING_PEAK = 6.0
+# An input whose own past foretells all but this share of its variance is a ramp, or smooth.
+FORETOLD, SMOOTH = 1e-10, 3e-3
+# An approach to the set-point is at least this many times the noise.
+APPROACH = 10.0
+UNEXCITED = (
+    "the log was taken under feedback, and nothing excites the plant: the input only answers the "
+    "output, so a fit would return the controller, inverted. Step the set-point or add a PRBS to "
+    "the input while logging"
+)
 
 
 @dataclass(frozen=True)
 class Loop:
     feedback: bool = False
-    """The input seems to follow the output, so a delay of 0 may be the controller's."""
-    controlled: bool = False
-    """It does so enough to bias a fit."""
     excited: bool = True
-    """Something besides the controller moved the input."""
+    """Something besides the controller's answer to noise and loads moved the input."""
 
 
-def examine(record: Record, has_setpoint: bool = False) -> Loop:
-    lags = min(LAGS, len(record) // (2 * ROWS_PER_TERM * (1 + record.y.shape[1])))
-    loops = [_examine_input(u, record, lags, has_setpoint) for u in record.u.T if lags > 1]
-    return Loop(
-        any(loop.feedback for loop in loops),
-        any(loop.controlled for loop in loops),
-        all(loop.excited for loop in loops),
-    )
+def examine(record: Record, signs: Floats, setpoint: Floats | None = None) -> Loop:
+    """`signs` is (outputs, inputs): the way that each input seems to push each output."""
+    stepped = (setpoint is not None and bool(np.ptp(setpoint))) or _approaches(record)
+    record = busiest(record, MOST_ROWS)
+    laws = [_examine(record, j, signs[:, j], setpoint is not None) for j in range(signs.shape[1])]
+    return Loop(any(law.feedback for law in laws), stepped or all(law.excited for law in laws))
 
 
-def _examine_input(u: Floats, record: Record, lags: int, has_setpoint: bool) -> Loop:
-    moves = np.count_nonzero(np.abs(np.diff(u)) > 1e-9 * np.ptp(u))
-    rows = record.usable(lags)
-    if moves < FEWEST_MOVES or len(np.unique(u)) < FEWEST_LEVELS or rows.sum() < 6 * lags:
+def _approaches(record: Record) -> bool:
+    """The log opens with y on its way to the set-point, which is a step of that."""
+    y, later = record.y, record.y[len(record) // 2 :]
+    way = np.abs(y[0] - later.mean(axis=0))
+    far = np.maximum(np.ptp(y, axis=0) / 2, [APPROACH * noise_level(signal) for signal in y.T])
+    return record.at_rest or bool(np.any(way > np.maximum(far, 3 * later.std(axis=0))))
+
+
+def _examine(record: Record, j: int, signs: Floats, has_setpoint: bool) -> Loop:
+    u, y = standardised(record.u[:, j]), standardised(record.y)
+    outputs = y.shape[1]
+    lags = min(LAGS, len(u) // (2 * ROWS_PER_TERM * (1 + outputs)))
+    rows = (record.ages >= lags) & (record.counted > 0)
+    # A row in which u stands still, as at a limit, says nothing of the law.
+    moving = np.diff(u, prepend=u[0])[rows] != 0
+    if lags < 2 or moving.sum() < max(RESTLESS * len(u), 2 * ROWS_PER_TERM * lags):
         return Loop()
-    law = _ControlLaw(standardised(u), standardised(record.y), lags, rows)
-    steps = [resolution(signal) / signal.std() for signal in (u, *record.y.T)]
-    rounding = law.rounding_variance(steps) + NEGLIGIBLE * law.new_in_u / rows.sum()
-    left = law.left[rows]
-    excited = left.var() > ROUNDING_MARGIN * rounding or np.abs(left).max() ** 2 > 30 * rounding
-    if not (law.explains(NEARLY_ALL) or excited) and law.new_in_u < FORETOLD * rows.sum():
-        return Loop()
-    restless = moves > len(u) / 2
-    controlled = law.reacts_to_the_past(CLEAR) or (
-        restless and (law.reacts_at_once(has_setpoint) or _reacts_when_calm(law, has_setpoint))
-    )
-    if not (controlled or law.reacts_to_the_past(TRACE)):
-        return Loop()
-    return Loop(True, bool(controlled or (restless and has_setpoint)), bool(excited))
+    own = [np.ones(len(u)), *(lagged(u, np.ones(1), k) for k in range(1, lags + 1))]
+    seen = [lagged(signal, np.ones(1), k) for k in range(lags, -1, -1) for signal in y.T]
+    columns, target = np.array(own + seen)[:, rows], u[rows]
+    sizes = len(own), len(columns) - outputs, len(columns)
+    # Chance explains a share of about 1 / rows with each term.
+    chance = 4 * len(seen) / moving.sum()
+    for kept, some in (1.0, max(SOME, chance)), (KEPT, max(MUCH, chance / KEPT)):
+        (_, new), (past, late), (law, now) = (
+            _trimmed_fit(columns[:terms], target, moving, kept) for terms in sizes
+        )
+        # Past y, as a longer memory of u, helps to foretell a smooth script too, but not exactly.
+        if new < FORETOLD or (new < SMOOTH and now > (1 - LAWFUL) * new and not has_setpoint):
+            continue
+        # A plant with no delay, or a noisy reading of u, ties u to y too, but with its own sign.
+        at_once = now < (1 - some) * late and signs @ law[-outputs:] < 0
+        a_tick_late = late < (1 - some) * new and signs @ past[-outputs:] < 0
+        # Where the signs are those of the inverted controller, its integral action gives it away.
+        of_u, of_y = law[1 : len(own)], law[len(own) :].reshape(-1, outputs)
+        steady = np.abs(of_y.sum(axis=0)).max() > 2 * np.abs(of_y[-1]).max() * abs(1 - of_u.sum())
+        integrates = now < (1 - NEARLY_ALL) * new and steady
+        if at_once or a_tick_late or integrates or (has_setpoint and now < (1 - some) * new):
+            steps = np.array([resolution(signal) for signal in (u, *y.T)])
+            rounding = np.append(1 + of_u @ of_u, (of_y**2).sum(axis=0)) @ steps**2 / 12
+            worst = np.abs(target - law @ columns).max()
+            return Loop(True, bool(worst > ROUNDING_PEAK * np.sqrt(rounding + 1e-5 * new)))
+    return Loop()
 
 
-def _reacts_when_calm(law: "_ControlLaw", has_setpoint: bool) -> bool:
-    opening = slice(ROWS_TRIMMED)
-    rows = law.rows[opening]
-    if rows.sum() < 4 * ROWS_PER_TERM * len(law.weights):
-        return False
-    overall = law.left[opening][rows].var()
-    for _ in range(TRIMMINGS):
-        left = np.abs(law.left[opening])
-        calm = rows & (left <= np.quantile(left[rows], CALM_SHARE))
-        law = _ControlLaw(law.u[opening], law.y[opening], law.lags, calm)
-    # A law that holds exactly but for rare jumps is a program's: the jumps are its set-point's.
-    exact = np.quantile(law.left[rows] ** 2, MOST_ROWS) < JUMPS_ALONE * overall
-    # Choosing rows by their errors flatters the law, so ask more of it.
-    return law.explains(NEARLY_ALL) and (
-        exact or law.reacts_to_the_past(MOST) or law.reacts_at_once(has_setpoint)
-    )
-
-
-class _ControlLaw:
-    """u[t] regressed on 1 and past u, then on past y as well, then on y[t] as well."""
-
-    def __init__(self, u: Floats, y: Floats, lags: int, rows: Flags) -> None:
-        self.u, self.y, self.lags, self.rows = u, y, lags, rows
-        blocks = [slice(start, start + BLOCK) for start in range(0, len(u), BLOCK)]
-        gram = sum((part := self._columns(block)[:, rows[block]]) @ part.T for block in blocks)
-        assert isinstance(gram, np.ndarray)
-        sums = []
-        for terms in (1 + lags, 1 + lags * (1 + y.shape[1]), len(gram) - 1):
-            self.weights = solve_normal(gram[:terms, :terms], gram[:terms, -1])
-            sums.append(max(gram[-1, -1] - self.weights @ gram[:terms, -1], 1e-11 * len(u)))
-        self.new_in_u, self.after_past, self.after_present = sums
-        self.left = np.concatenate([np.append(-self.weights, 1) @ self._columns(b) for b in blocks])
-
-    def _columns(self, block: slice) -> Floats:
-        lead = min(block.start, self.lags)
-        u, y = (signal[block.start - lead : block.stop] for signal in (self.u, self.y))
-        past = [lag_rows(signal, range(1, self.lags + 1)) for signal in (u, *y.T)]
-        return np.vstack([np.ones(len(u)), *past, y.T, u])[:, lead:]
-
-    def _by_signal(self) -> tuple[Floats, Floats, Floats]:
-        """The weights of past u, of each output's past, and of each present output."""
-        own, past, present = np.split(self.weights[1:], [self.lags, -self.y.shape[1]])
-        return own, past.reshape(-1, self.lags), present
-
-    def explains(self, share: float) -> bool:
-        return bool(self.after_present < (1 - share) * self.new_in_u)
-
-    def reacts_to_the_past(self, share: float) -> bool:
-        gain = np.log(self.new_in_u / self.after_past)
-        spare = self.rows.sum() - len(self.weights)
-        return bool(gain > -np.log(1 - share) and spare * gain > SIGNIFICANT * self.y.shape[1])
-
-    def reacts_at_once(self, has_setpoint: bool) -> bool:
-        """y[t] explains u[t], in the way of a controller and not of an inverted plant."""
-        if not self.explains(MOST):
-            return False
-        own, past, present = self._by_signal()
-        i = int(np.abs(present).argmax())
-        integral = abs(past[i].sum() + present[i]) > 2 * abs(present[i] * (1 - own.sum()))
-        proportional = abs(np.mean(self.u * self.y[:, i])) > 0.999
-        opposing = present[i] < 0 and np.mean(self.u[1:] * self.u[:-1]) > 0.5
-        return bool(has_setpoint or integral or proportional or opposing)
-
-    def rounding_variance(self, steps: list[float]) -> float:
-        """What would be left of an exact law, once u and each y are rounded to these steps."""
-        own, past, present = self._by_signal()
-        gains = np.append(1 + own @ own, (past**2).sum(axis=1) + present**2)
-        return float(gains @ np.square(steps) / 12)
+def _trimmed_fit(columns: Floats, target: Floats, rows: Flags, kept: float) -> tuple[Floats, float]:
+    """Weights that suit the best share `kept` of these rows, and the mean square error in those."""
+    calm = rows
+    for share in np.linspace(1, kept, TRIMMINGS)[1:] if kept < 1 else [kept]:
+        weights = regress(columns[:, calm], target[calm])
+        errors = (target - weights @ columns) ** 2
+        calm = rows & (errors <= np.quantile(errors[rows], share))
+    return weights, float(errors[calm].mean())

@@ -15,10 +15,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
 
 from loopid.identify.record import Record
 from loopid.logs.log import Floats
+from loopid.models.recurrence import run_recurrence
 
 # Keeps a decaying response clear of subnormal numbers, on which arithmetic is very slow.
 _FLOOR = 1e-100
@@ -26,7 +26,7 @@ _RIDGE = 1e-13
 
 
 class Start(IntEnum):
-    """How the record began. The value is the number of parameters that this costs."""
+    """How each stretch began. The value is the number of parameters that this costs."""
 
     AT_REST = 0
     STEPPED = 1
@@ -38,8 +38,8 @@ class Drive(NamedTuple):
     """One term of B v, whose weight is to be found."""
 
     signal: Floats
-    before: float
-    """The signal's value before the record, if that began at rest."""
+    before: Floats
+    """Its value before each stretch."""
     taps: Floats
     delay: int
 
@@ -53,7 +53,15 @@ class Regression(NamedTuple):
     def solve(self) -> tuple[Floats, Floats]:
         """(weights, e)"""
         weights = regress(self.columns, self.target)
-        return weights, self.target - weights @ self.columns
+        return weights, self.errors(weights)
+
+    def errors(self, weights: Floats) -> Floats:
+        return self.target - weights @ self.columns
+
+    @property
+    def units(self) -> Floats:
+        """For each weight, the change that would move the errors as much as y itself does."""
+        return np.linalg.norm(self.target) / (np.linalg.norm(self.columns, axis=1) + _FLOOR)
 
 
 def gram(columns: Floats) -> Floats:
@@ -72,15 +80,22 @@ def shrunk(a: Floats, corner: float) -> Floats:
     """A with its roots mirrored into the unit circle, and shrunk by exp(-corner)."""
     if len(a) > 3 or abs(a[-1]) > 1 or abs(a[1::2].sum()) > a[::2].sum():  # Jury's test
         roots = np.roots(a)
-        a = np.atleast_1d(np.poly(roots / np.maximum(np.abs(roots), 1) ** 2).real)
+        if np.abs(roots).max() > 1:
+            a = np.poly(roots / np.maximum(np.abs(roots), 1) ** 2).real
     return a * np.exp(-corner * np.arange(len(a)))
+
+
+def through(c: Floats, rows: Floats) -> Floats:
+    """Each row through 1 / C, from rest."""
+    return run_recurrence(c[1:, None, None], rows[..., None] + _FLOOR)[..., 0]
 
 
 def filtered(rows: Floats, c: Floats, corner: float) -> Floats:
     """Each row through D / C, where `c` is C without the root that it takes from D."""
-    rows = lfilter([1.0], c, rows + _FLOOR)
+    rows = through(c, rows)
     if corner:
-        rows = lfilter([1.0], [1.0, -math.exp(-corner)], np.diff(rows, prepend=0.0) + _FLOOR)
+        rows[:, 1:] -= rows[:, :-1].copy()
+        rows = through(np.array([1.0, -math.exp(-corner)]), rows)
     return rows
 
 
@@ -94,36 +109,33 @@ def lagged(signal: Floats, taps: Floats, delay: int = 0) -> Floats:
 
 def openings(order: int, rows: int) -> Floats:
     """A step and its differences: between them, what any starting state adds to A y - B v."""
-    basis = np.ones((order + 1, rows))
+    basis = np.zeros((order + 1, rows))
+    basis[0] = 1.0
     for k in range(order):
-        basis[k + 1] = np.diff(basis[k], prepend=0.0)
+        basis[k + 1, : k + 1] = [(-1) ** i * math.comb(k, i) for i in range(k + 1)][:rows]
     return basis
 
 
 def prediction(
     record: Record, a: Floats, drives: Sequence[Drive], corner: float, start: Start
 ) -> Regression:
-    """The errors of every row of one output.
-
-    After a gap the plant is taken to be moving, but to have the same offset as before.
-    """
+    """The errors of every row of one output. Its stretches share one offset."""
     c, parts, gaps = shrunk(a, corner), [], len(record.starts) > 1
-    for rows in record.stretches:
-        y, begin = record.y[rows, 0], Start.MOVING if rows.start else start
+    for k, rows in enumerate(record.stretches):
+        y, begin = record.y[rows, 0], Start.AT_REST if record.at_rest and not k else start
         step = np.ones(len(y))
         # Each signal is filtered as a change from its first value, and that value's part put back.
         terms = [lagged(y - y[0], a) + a.sum() * (y[0] - record.y[0, 0])]
         for signal, before, taps, delay in drives:
-            level, first = (signal[rows.start], signal[0]) if begin else (before, before)
-            terms.append(lagged(signal[rows] - level, taps, delay) + taps.sum() * (level - first))
+            change = lagged(signal[rows] - before[k], taps, delay)
+            terms.append(change + taps.sum() * (before[k] - before[0]))
         shared = len(terms) + gaps
         if begin == Start.MOVING:
             terms += list(openings(len(a) - 1, len(y)))
         else:
             terms += [step, lagged(step, a) - a.sum()] if gaps else [lagged(step, a)]
         if begin and (begin == Start.STEPPED or drives[0].delay > 1):
-            _, _, taps, delay = drives[0]
-            terms.append(lagged(step, taps, delay) - gaps * taps.sum())
+            terms += [lagged(step, b, delay) - gaps * b.sum() for _, _, b, delay in drives[:2]]
         table = filtered(np.array(terms), c, corner)
         if record.weights is not None:
             table *= record.weights[rows]
@@ -141,13 +153,14 @@ def _without(signals: Floats, explained: Floats) -> Floats:
 def offset(record: Record, a: Floats, drives: Sequence[Drive], corner: float) -> float:
     """The constant in A y = B v + offset, where each drive's taps already hold its weight."""
     c, parts = shrunk(a, corner), []
-    for rows in record.stretches:
+    for k, rows in enumerate(record.stretches):
         y = record.y[rows, 0]
         mismatch, level = lagged(y - y[0], a), a.sum() * y[0]
-        for signal, _, taps, delay in drives:
-            mismatch -= lagged(signal[rows] - signal[rows.start], taps, delay)
-            level -= taps.sum() * signal[rows.start]
+        for signal, before, taps, delay in drives:
+            mismatch -= lagged(signal[rows] - before[k], taps, delay)
+            level -= taps.sum() * before[k]
         table = filtered(np.vstack([mismatch + level, openings(len(a) - 1, len(y))]), c, 0.0)
+        table *= record.counted[rows]
         parts.append(_without(table[:2], table[2:]))
     table = np.hstack(parts)
     return float(regress(table[1:], table[0])[0])

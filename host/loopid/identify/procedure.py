@@ -1,182 +1,209 @@
 """The steps from an evenly sampled record to a judged model."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from loopid.errors import UndeterminedError
-from loopid.identify import free_run, methods
-from loopid.identify.decimation import activity, busiest, decimate, decimation_factor
-from loopid.identify.feedback import Loop, examine
-from loopid.identify.holdout import moves_throughout
-from loopid.identify.orders import Settings
-from loopid.identify.pilot import Pilot, pilot
-from loopid.identify.record import Record
-from loopid.identify.response import Response, describe, step_response
+from loopid.identify import scoring
+from loopid.identify.equations import Equations, Hints, Settings
+from loopid.identify.estimate import Estimate
+from loopid.identify.feedback import UNEXCITED, Loop
+from loopid.identify.findings import Findings
+from loopid.identify.output_error import Known
+from loopid.identify.predictor import Drive, Start
+from loopid.identify.process import FEWEST_ROWS, fit_pairs, held_out_error
+from loopid.identify.record import Record, activity
+from loopid.identify.response import describe, describe_process
 from loopid.identify.spikes import without_spikes
-from loopid.identify.verdict import Evidence, Verdict, judge
+from loopid.identify.thinning import busiest, decimate
+from loopid.identify.verdict import GOOD_MISFIT
 from loopid.logs.log import Floats
 from loopid.models.base import Model
-from loopid.models.linear import LinearModel
 
-FEWEST_ROWS = 12
-# The orders are chosen on at most this many rows; the final fit takes them all.
-SEARCH_ROWS = 3000
-# Assumed rows at rest, in the model's samples beyond the dead time: more than any model's lags.
-REST_ROWS = 16
-# A plant that seemed to start at rest did not, if a free start cuts the error to this share.
-NOT_AT_REST = 0.8
-LATER_MOVES = 0.1  # of all the input's movement
-# The inverse of a controller with integral action returns to 0 after a step.
-NO_LASTING_EFFECT = 0.1
-UNEXCITED = (
-    "the log was taken under feedback, and nothing excites the plant: the input only answers the "
-    "output, so a fit would return the controller, inverted. Step the set-point or add a PRBS to "
-    "the input while logging"
-)
-
-
-@dataclass(frozen=True)
-class Identified:
-    model: Model
-    linear: LinearModel
-    """The model itself, or the best linear one beside a NARMAX model."""
-    method: str
-    record: Record
-    """As fitted: decimated, and perhaps with assumed rows at rest."""
-    decimate: int
-    spikes: int
-    """Glitches in y that were replaced."""
-    loop: Loop
-    simulated: Floats
-    predicted: Floats
-    fit_free_run: Floats
-    fit_one_step: Floats
-    """For each output."""
-    fit_held_out: float
-    response: Response
-    verdict: Verdict
-
-
-@dataclass(frozen=True)
-class _Reading:
-    """One view of how the log began, and the orders that it leads to."""
-
-    record: Record
-    factor: int
-    choice: methods.Choice
+# A difference equation replaces the process model if its misfit on held-out rows is under this
+# share of that one's: the second share where that one is good, and never below the third.
+CLEARLY_BETTER, FAR_BETTER, GOOD_ENOUGH = 0.8, 0.5, 0.1
+# A difference equation gets this many samples in the plant's time, and at least so many in all.
+SAMPLES_PER_PLANT_TIME, FEWEST_SAMPLES = 25, 150
+SMALLEST_DECIMATION = 4
+HORIZON_ROWS = 20_000
 
 
 def identify(
     record: Record,
     settings: Settings,
-    has_setpoint: bool = False,
-    unit: str = "s",
+    setpoint: Floats | None = None,
     progress: Callable[[str], None] = lambda step: None,
-) -> Identified:
+) -> Findings:
     """Raises UndeterminedError, with the reason, for a record that cannot give a model."""
-    if len(record) - record.assumed < FEWEST_ROWS:
+    if len(record) < FEWEST_ROWS:
         raise UndeterminedError(f"too few rows: a model needs at least {FEWEST_ROWS}")
     record, spikes = without_spikes(record)
     if not np.ptp(record.y, axis=0).all():
         raise UndeterminedError("the output never changes, but for isolated spikes")
-    progress("looking for feedback")
-    loop = examine(record, has_setpoint)
-    if loop.controlled and not loop.excited:
-        raise UndeterminedError(UNEXCITED)
-    if loop.feedback and 0 in (settings.delays or ()):
-        raise UndeterminedError(
-            "the log was taken under feedback, where a delay of 0 fits the controller and not "
-            "the plant; use --delay 1 or more"
+    with threadpool_limits(1), np.errstate(all="ignore"):
+        progress("fitting the process model")
+        pairs, loop = fit_pairs(record, setpoint)
+        if not loop.excited:
+            raise UndeterminedError(UNEXCITED)
+        survey = _Survey(record, pairs, loop)
+        if len(pairs) == len(pairs[0]) == 1 and settings in (Settings(), Settings("process")):
+            found = survey.process()
+            if settings.method == "auto":
+                progress("trying higher orders")
+                found = survey.challenged(found)
+        else:
+            progress("choosing the orders")
+            found = survey.equation(settings)
+    return replace(found, spikes=spikes)
+
+
+@dataclass(frozen=True)
+class _Survey:
+    record: Record
+    pairs: list[list[Estimate]]
+    """The process model from each input to each output."""
+    loop: Loop
+
+    def process(self) -> Findings:
+        [[estimate]], record = self.pairs, self.record
+        model, problem, start = estimate.model, estimate.problem, estimate.fit.plant.start
+        a, drive = problem.equation(estimate.fit.plant, estimate.fit.numerator)
+        misfit, horizon = scoring.horizon_misfit(problem.record, a, [drive], start)
+        return Findings(
+            model=model,
+            linear=model,
+            method="process",
+            record=record,
+            decimate=1,
+            loop=self.loop,
+            simulated=scoring.simulated(model, record, start),
+            held_out_misfit=held_out_error(record, estimate),
+            horizon_misfit=misfit,
+            horizon=horizon * problem.stride * record.dt,
+            response=describe_process(estimate, record.dt),
+            uncertainty=estimate,
+            curvature=estimate.curvature() if model.stable else 0.0,
         )
-    progress("choosing the orders")
-    reading = _best_reading(record, settings, loop)
-    record, choice = reading.record, reading.choice
 
-    progress("fitting the whole record")
-    linear, covariance = methods.refit(record, choice)
-    if loop.feedback and _is_inverted_controller(linear, len(record)):
-        raise UndeterminedError(UNEXCITED)
-    model: Model = linear
-    parameters = choice.trial.orders.size + 1
-    if settings.method == "narmax":
-        progress("choosing nonlinear terms")
-        model, choice = methods.nonlinear(record, choice)
+    def challenged(self, found: Findings) -> Findings:
+        """Only an input that keeps moving leaves rows that are a fair test of a higher order."""
+        usual = found.held_out_misfit
+        if not found.response.settles:
+            usual = min(usual, found.horizon_misfit)
+        if not scoring.moves_throughout(self.record) or min(usual, found.misfit[0]) < GOOD_ENOUGH:
+            return found
+        try:
+            rival = self.equation(Settings("oe"))
+        except UndeterminedError:
+            return found
+        # Means of several rows are less noisy, so the process model is scored on the same means.
+        run = replace(self.record, y=np.nan_to_num(found.simulated, posinf=1e100))
+        run = self._decimated(run, rival.decimate)
+        whole = scoring.misfit(rival.record.y, run.y)[0]
+        usual *= whole / (found.misfit[0] + 1e-300)
+        # A process model that is already good is worth more than a slightly better fit.
+        share = CLEARLY_BETTER if usual > GOOD_MISFIT else FAR_BETTER
+        better = rival.held_out_misfit < share * usual
+        if found.response.settles:
+            better &= rival.misfit[0] < whole
+        if self.loop.feedback or not found.response.settles:
+            better &= rival.horizon_misfit < share * found.horizon_misfit
+        # The inverse of a controller would fit well too, but has the opposite sign.
+        if self.loop.feedback and rival.response.gain.item() * found.response.gain.item() < 0:
+            return found
+        # What looked like a curve may have been the dynamics that the process model missed.
+        curved = rival.misfit[0] > FAR_BETTER * whole
+        return replace(rival, curvature=found.curvature * curved) if better else found
 
-    simulated, predicted = free_run.simulated(model, record), free_run.predicted(model, record)
-    fit = free_run.fit_percent(record, simulated)
-    fit_held_out = 100 * (
-        1 - choice.error / record.y[max(record.assumed - 1, 0) :].std(axis=0).mean()
-    )
-    response = describe(linear, record.dt, covariance)
-    lowest = float(np.nan_to_num(min(fit.min(), fit_held_out)))
-    evidence = Evidence(
-        record, simulated, lowest, response, parameters, loop, model is linear, unit
-    )
-    return Identified(
-        model=model,
-        linear=linear,
-        method=choice.settings.method,
-        record=record,
-        decimate=reading.factor,
-        spikes=spikes,
-        loop=loop,
-        simulated=simulated,
-        predicted=predicted,
-        fit_free_run=fit,
-        fit_one_step=free_run.fit_percent(record, predicted),
-        fit_held_out=fit_held_out,
-        response=response,
-        verdict=judge(evidence),
-    )
+    def equation(self, settings: Settings) -> Findings:
+        # A delay that the user fixed counts the log's own rows.
+        factor = settings.decimate or (1 if settings.delays else self._decimation())
+        record = self._decimated(self.record, factor)
+        if not (activity(record).any() and np.ptp(record.y, axis=0).all()):
+            raise UndeterminedError(f"decimating by {factor} leaves a signal that never changes")
+        equations = Equations(record, settings, self._hints(factor))
+        method = equations.default if settings.method in ("auto", "narmax") else settings.method
+        # Extended least squares is too slow to search with, and shares A and B with the default.
+        orders = equations.orders(equations.default if method == "armax" else method)
+        uncertainty = equations.output_error(orders) if method == "oe" else None
+        linear = uncertainty.model if uncertainty else equations.linear(method, orders)
+        model: Model = linear
+        if settings.method == "narmax":
+            method, (model, error) = "narmax", equations.nonlinear(orders.delays)
+        else:
+            error = equations.error(method, orders)
+        misfit, samples = math.inf, math.nan
+        if linear.outputs == 1 and model is linear:
+            part, b = busiest(record, HORIZON_ROWS), linear.b.reshape(linear.nb, -1).T
+            drives = list(map(Drive, part.u.T, part.before.T, b, linear.delays))
+            misfit, samples = scoring.horizon_misfit(
+                part, np.append(1.0, linear.a), drives, self._start
+            )
+        return Findings(
+            model=model,
+            linear=linear,
+            method=method,
+            record=record,
+            decimate=factor,
+            loop=self.loop,
+            simulated=scoring.simulated(model, record, self._start),
+            held_out_misfit=error,
+            horizon_misfit=misfit,
+            horizon=samples * record.dt,
+            response=describe(linear, record.dt, uncertainty),
+            uncertainty=uncertainty,
+        )
 
+    @cached_property
+    def _clearest(self) -> list[Estimate]:
+        """For each input, the pair in which it shows best."""
+        return [min(column, key=lambda e: e.doubt) for column in zip(*self.pairs, strict=True)]
 
-def _best_reading(record: Record, settings: Settings, loop: Loop) -> _Reading:
-    """A step soon after the start looks just like a plant still settling from before the log.
+    @cached_property
+    def _start(self) -> Start:
+        """Only a step test depends on its rest; any other record can afford a free start."""
+        moving = any(estimate.fit.plant.start for estimate in self._clearest)
+        moving |= scoring.moves_throughout(self.record)
+        return Start.MOVING if moving else Start.AT_REST
 
-    So a step test is read as starting at rest, unless the data clearly say otherwise.
-    """
-    before_move = int(np.argmax(activity(record) > 0))
-    if record.assumed or moves_throughout(record) or before_move >= record.stretches[0].stop:
-        return _read(record, settings, loop)
-    rest = record.after_rest(record.u[0], record.y[:before_move].mean(axis=0), 1)
-    at_rest = _read(rest, settings, loop)
-    try:
-        free = _read(record, replace(settings, decimate=at_rest.factor), loop)
-    except UndeterminedError:
-        return at_rest
-    # A free starting state can mimic any response that begins before the rows that are scored.
-    moves, orders = activity(free.record), free.choice.trial.orders
-    telling = moves[orders.na + orders.nb + 1 :].sum() > LATER_MOVES * moves.sum()
-    telling &= orders.lags <= before_move / free.factor + at_rest.choice.trial.orders.lags + 1
-    return free if telling and free.choice.error < NOT_AT_REST * at_rest.choice.error else at_rest
+    def _decimation(self) -> int:
+        longest = max(rows.stop - rows.start for rows in self.record.stretches)
+        # A second lag or a resonance may ride on a slow response, and needs a few samples too.
+        times = [
+            min(e.model.plant_time, *(8 / abs(rate) for rate in e.model.rates), math.inf)
+            for e in self._clearest
+        ]
+        factor = int(min(min(times) / SAMPLES_PER_PLANT_TIME, longest / FEWEST_SAMPLES))
+        return factor if factor >= SMALLEST_DECIMATION else 1
 
+    def _decimated(self, record: Record, factor: int) -> Record:
+        if factor == 1:
+            return record
+        if max(rows.stop - rows.start for rows in record.stretches) < factor * FEWEST_ROWS:
+            raise UndeterminedError(f"too few rows to decimate by {factor}")
+        # Two samples at rest keep an early step from being smoothed into the first one.
+        return decimate(
+            record.padded(2 * factor) if self._start == Start.AT_REST or record.at_rest else record,
+            factor,
+        )
 
-def _read(record: Record, settings: Settings, loop: Loop) -> _Reading:
-    first_look = pilot(record)
-    # A delay that the user fixed counts the log's own rows.
-    factor = settings.decimate or (
-        1 if settings.delays else decimation_factor(record, first_look.time_constant)
-    )
-    if max(rows.stop - rows.start for rows in record.stretches) < factor * (
-        FEWEST_ROWS if factor > 1 else 1
-    ):
-        raise UndeterminedError(f"too few rows to decimate by {factor}")
-    delays = settings.delays or tuple(round(delay / factor) for delay in first_look.delays)
-    if record.assumed:
-        rows = (min(max(delays), len(record)) + REST_ROWS) * factor
-        record = record.after_rest(record.u[0], record.y[0], rows)
-    record = decimate(record, factor)
-    if not np.ptp(np.hstack([record.u, record.y]), axis=0).all():
-        raise UndeterminedError(f"decimating by {factor} leaves a signal that never changes")
-    searched = busiest(record, max(SEARCH_ROWS, 4 * max(delays)))
-    choice = methods.choose(
-        searched, settings, loop, Pilot(first_look.time_constant / factor, delays)
-    )
-    return _Reading(record, factor, choice)
-
-
-def _is_inverted_controller(model: LinearModel, rows: int) -> bool:
-    response = np.abs(step_response(model, rows))
-    return model.stable and bool(np.all(response[-1] < NO_LASTING_EFFECT * response.max(axis=0)))
+    def _hints(self, factor: int) -> Hints:
+        first, feedback = self._clearest[0], self.loop.feedback
+        known = Known(
+            corner=first.problem.corner * factor if feedback or not first.model.stable else 0.0,
+            start=self._start,
+            time_constant=max(e.model.time_constant for e in self._clearest) / factor,
+            integrators=first.model.integrators if len(self._clearest) == 1 else 0,
+            unstable=first.model.unstable,
+        )
+        return Hints(
+            delays=tuple(1 + round(e.model.dead_time / factor) for e in self._clearest),
+            least_delay=int(feedback),
+            known=known,
+        )

@@ -9,20 +9,22 @@ from threadpoolctl import threadpool_limits
 
 from loopid.arguments import same_rows, table
 from loopid.errors import UndeterminedError
-from loopid.identify.candidate import Fit, Problem
+from loopid.identify import scoring
+from loopid.identify.candidate import Problem
 from loopid.identify.estimate import Estimate
-from loopid.identify.feedback import examine
+from loopid.identify.feedback import Loop, examine
 from loopid.identify.record import Record, activity
-from loopid.identify.selection import Selection
+from loopid.identify.selection import Selection, select
 from loopid.identify.spikes import without_spikes
 from loopid.identify.thinning import block_means, busiest
 from loopid.identify.uncertainty import EARNED, evidence
+from loopid.logs.log import Floats
 from loopid.models.process import ProcessModel
 
 FEWEST_ROWS = 12
 # The shape is chosen on at most the first number of samples, and fitted on at most the second.
-SEARCH_SAMPLES, FINAL_SAMPLES = 2000, 50_000
-SAMPLES_PER_PLANT_TIME = 20
+SEARCH_SAMPLES, FINAL_SAMPLES = 2500, 50_000
+SAMPLES_PER_PLANT_TIME = 12
 # With this standard error, a step response is 20% off at four standard errors.
 READY_DOUBT = 0.05
 
@@ -43,53 +45,75 @@ def process_model(u: ArrayLike, y: ArrayLike, input_before: float | None = None)
     rows = np.arange(known.argmax(), len(known) - known[::-1].argmax())
     held = np.maximum.accumulate(np.where(np.isfinite(inputs[rows, 0]), rows, 0))
     filled = np.interp(rows, np.flatnonzero(known), outputs[known, 0])
-    before = None if input_before is None else table("input_before", [input_before])[0]
     weights = None if known.all() else known[rows].astype(float)
-    record = Record(inputs[held], filled[:, None], 1.0, before=before, weights=weights)
+    record = Record(inputs[held], filled[:, None], 1.0, weights=weights)
+    if input_before is not None:
+        record = record.after_rest(table("input_before", [input_before])[0])
     record, _ = without_spikes(record)
     if not activity(record)[:-1].any():
         raise UndeterminedError("u is constant, so the data do not determine a model")
     if not np.ptp(record.y):
         raise UndeterminedError("y is constant, so the data do not determine a model")
-    with threadpool_limits(1):
-        estimate = fit_process(record)
-        loop = examine(record)
+    with threadpool_limits(1), np.errstate(all="ignore"):
+        [[estimate]], loop = fit_pairs(record)
     if not loop.excited:
         estimate.model.reason = "u only answers y: step the set-point, or add a PRBS to u"
     return estimate.model
 
 
-def fit_process(record: Record) -> Estimate:
-    """Its `model` has intervals, and times in rows."""
+def fit_pairs(record: Record, setpoint: Floats | None = None) -> tuple[list[list[Estimate]], Loop]:
+    """The process model from each input to each output, with times in rows; and the feedback."""
     record = replace(record, dt=1.0)
-    selection = _selection(record)
-    fit = selection.choose()
+    inputs, outputs = range(record.u.shape[1]), range(record.y.shape[1])
+    chosen = [[_selection(record.pair(i, j)) for j in inputs] for i in outputs]
+    loop = examine(record, np.array([[one.push for one in row] for row in chosen]), setpoint)
+    return [
+        [_estimate(record.pair(i, j), chosen[i][j], loop) for j in inputs] for i in outputs
+    ], loop
+
+
+def _estimate(record: Record, selection: Selection, loop: Loop) -> Estimate:
+    """The chosen shape, fitted to the whole record."""
+    selection.take_surest_corner(loop.feedback)
     stride = min(math.ceil(len(record) / FINAL_SAMPLES), int(selection.record.dt))
     problem = Problem(busiest(block_means(record, stride), FINAL_SAMPLES), selection.problem.corner)
-    estimate = Estimate(problem, _with_whole_dead_time(problem, problem.refined(fit.plant)))
-
+    estimate = Estimate(problem, problem.refined(selection.fit.plant))
+    intervals, plant = estimate.intervals(), estimate.fit.plant
+    # A fraction of a tick has to earn its place too, but the intervals allow for it either way.
+    whole = problem.refined(replace(plant, dead_time=round(plant.dead_time), whole=True))
+    if evidence(whole.errors, estimate.errors) < EARNED:
+        estimate = Estimate(problem, whole)
+        for name, (low, high) in estimate.intervals().items():
+            intervals[name] = min(low, intervals[name][0]), max(high, intervals[name][1])
     model = estimate.model
-    noise = problem.spread * math.sqrt(stride * estimate.fit.cost / len(problem.record))
-    model.record_fit(estimate.coefficient_errors(), np.array([noise]))
-    model.holding, model.intervals = False, estimate.intervals()
-    if not estimate.response_doubt < READY_DOUBT:
+    estimate.record_fit(problem.spread)
+    model.holding, model.intervals = False, intervals
+    if not estimate.doubt < READY_DOUBT:
         model.reason = "y has not yet answered u clearly enough: move u further, or for longer"
     return estimate
+
+
+def held_out_error(record: Record, estimate: Estimate) -> float:
+    """The misfit of the free run, on rows that a model of this shape was not fitted to."""
+    stride = int(estimate.stride)
+    record = busiest(replace(record, dt=1.0), FINAL_SAMPLES * stride)
+    held = scoring.held_out(record)
+    training = replace(record, weights=record.counted * ~held)
+    problem = Problem(block_means(training, stride), estimate.problem.corner)
+    fit = problem.refined(estimate.fit.plant)
+    run = scoring.simulated(problem.model(fit.plant, fit.numerator), training, fit.plant.start)
+    return float(scoring.misfit(record.y, run, held)[0])
 
 
 def _selection(record: Record) -> Selection:
     """On block means, as long as the record needs and no longer than the plant allows."""
     longest = max(rows.stop - rows.start for rows in record.stretches)
     stride = min(math.ceil(len(record) / SEARCH_SAMPLES), math.ceil(longest / FEWEST_ROWS**2))
-    while True:
-        selection = Selection(busiest(block_means(record, stride), SEARCH_SAMPLES))
-        allowed = math.ceil(selection.plant_time / SAMPLES_PER_PLANT_TIME)
-        if stride <= 2 * allowed:
-            return selection
+    while stride > 1:
+        first_look = Selection(busiest(block_means(record, stride), SEARCH_SAMPLES), math.inf)
+        model = first_look.problem.model(first_look.fit.plant, first_look.fit.numerator)
+        time = min(model.plant_time - model.dead_time, first_look.pace)
+        if stride <= 2 * (allowed := math.ceil(time / SAMPLES_PER_PLANT_TIME)):
+            break
         stride = allowed
-
-
-def _with_whole_dead_time(problem: Problem, fit: Fit) -> Fit:
-    """A fraction of a tick has to earn its place too."""
-    whole = problem.refined(replace(fit.plant, dead_time=round(fit.plant.dead_time), whole=True))
-    return fit if evidence(whole.errors, fit.errors) > EARNED else whole
+    return select(busiest(block_means(record, stride), SEARCH_SAMPLES))

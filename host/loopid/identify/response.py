@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from loopid.identify.uncertainty import Uncertainty
 from loopid.logs.log import Floats
 from loopid.models.linear import LinearModel
+from loopid.models.process import ProcessModel
 
 # A mode counts as dominant only if it makes this share of the largest one's part of a step.
 NOTICEABLE = 0.1
@@ -22,55 +24,83 @@ class Response:
     """(outputs, inputs). For an integrator, the slope at which y moves for each unit of u."""
     gain_stderr: Floats
     """NaN where the method gives none."""
-    integrating: bool
+    integrators: int
     stable: bool
     """Apart from an integrator."""
     time_constant: float
-    """Of the slowest noticeable mode, apart from an integrator."""
+    """Of the slowest noticeable mode, apart from an integrator; negative if it is unstable."""
     period: float | None
     damping: float | None
     """Of that mode, if it rings."""
     dead_time: list[float]
     """For each input. A delay of 1 is none: no sampled plant answers sooner."""
+    dt: float
+    second_lag: float = 0.0
+
+    @property
+    def settles(self) -> bool:
+        return self.stable and not self.integrators
+
+    @property
+    def plant_time(self) -> float:
+        """About how long it takes to answer."""
+        slowest = self.period / (2 * np.pi) if self.period else abs(self.time_constant)
+        return slowest + self.second_lag + min(self.dead_time) + self.dt
 
 
-def describe(model: LinearModel, dt: float, covariance: Floats | None = None) -> Response:
-    """`covariance` is that of a, then b input by input, for one output."""
-    poles = model.poles
-    integrating = model.outputs == 1 and bool(model.na) and abs(1 + model.a.sum()) < AT_ONE
-    if integrating:
-        poles = np.delete(poles, np.abs(poles - 1).argmin())
-    gain, gain_stderr = _gain(model, integrating, covariance)
-    stable = bool(np.all(np.abs(poles) < 1))
-    time_constant, period, damping = 0.0, None, None
-    if len(poles) and abs(pole := _dominant(model, poles)) > 0:
-        rate = np.log(complex(pole))
-        time_constant = -dt / rate.real if rate.real < 0 else np.inf
-        if pole.imag and -rate.real / abs(rate) < RINGS_BELOW:
-            period, damping = 2 * np.pi * dt / abs(rate.imag), -rate.real / abs(rate)
-    per_time = dt if integrating else 1
-    dead_time = [_dead_time(model, j) * dt for j in range(model.inputs)]
+def describe_process(uncertainty: Uncertainty[ProcessModel], dt: float) -> Response:
+    model = uncertainty.model
+
+    def gain(model: ProcessModel) -> Floats:
+        return np.array([[model.slope / dt**model.integrators]])
+
     return Response(
-        gain / per_time, gain_stderr / per_time, integrating, stable, time_constant, period,
-        damping, dead_time,
-    )  # fmt: skip
+        gain(model),
+        uncertainty.stderr(gain),
+        model.integrators,
+        not model.unstable,
+        model.time_constant * dt,
+        *_ringing(model.rates[0] / dt if model.rates else 0j),
+        [model.dead_time * dt],
+        dt,
+        model.second_lag * dt,
+    )
 
 
-def _gain(
-    model: LinearModel, integrating: bool, covariance: Floats | None
-) -> tuple[Floats, Floats]:
-    shape = (model.outputs, model.inputs)
-    if model.outputs > 1:
-        return np.reshape(model.gain, shape), np.full(shape, np.nan)
-    # With an integrator, A / (1 - 1/z) at z = 1 is minus the sum of k a_k.
-    slopes = -np.arange(1.0, model.na + 1) if integrating else np.ones(model.na)
-    divisor = (not integrating) + slopes @ model.a.ravel()
-    gain = model.b.sum(axis=0).reshape(shape) / divisor
-    if covariance is None:
-        return gain, np.full(shape, np.nan)
-    of_b = np.kron(np.eye(model.inputs), np.ones(model.nb))
-    gradient = np.hstack([-gain.T * slopes, of_b]) / divisor
-    return gain, np.sqrt(np.abs(np.diag(gradient @ covariance @ gradient.T))).reshape(shape)
+def describe(model: LinearModel, dt: float, uncertainty: Uncertainty | None) -> Response:
+    poles, a = model.poles, np.append(1.0, model.a)
+    integrators = 0
+    while model.outputs == 1 and len(a) > 1 and abs(a.sum()) < AT_ONE:
+        integrators, a = integrators + 1, a.cumsum()[:-1]  # divided by 1 - 1/z
+        poles = np.delete(poles, np.abs(poles - 1).argmin())
+
+    def gain(model: LinearModel) -> Floats:
+        if not integrators:
+            return np.reshape(model.gain, (model.outputs, model.inputs))
+        a = np.append(1.0, model.a)
+        for _ in range(integrators):
+            a = a.cumsum()[:-1]
+        return model.b.sum(axis=0).reshape(1, -1) / a.sum() / dt**integrators
+
+    pole = _dominant(model, poles) if len(poles) else 0j
+    rate = complex(np.log(pole)) / dt if pole else 0j
+    return Response(
+        gain(model),
+        uncertainty.stderr(gain) if uncertainty else np.full_like(gain(model), np.nan),
+        integrators,
+        bool(np.all(np.abs(poles) < 1)),
+        -1 / rate.real if rate.real else 0.0,
+        *_ringing(rate if pole.imag else 0j),
+        [_dead_time(model, j) * dt for j in range(model.inputs)],
+        dt,
+    )
+
+
+def _ringing(rate: complex) -> tuple[float | None, float | None]:
+    """The period and the damping of a pole in s, if it rings."""
+    if rate.imag and -rate.real / abs(rate) < RINGS_BELOW:
+        return 2 * np.pi / abs(rate.imag), -rate.real / abs(rate)
+    return None, None
 
 
 def _dominant(model: LinearModel, poles: np.ndarray) -> complex:
@@ -95,12 +125,3 @@ def _dead_time(model: LinearModel, which: int) -> float:
     if model.nb > model.na and model.outputs == 1 and abs(b.sum()) > 0.9 * np.abs(b).sum():
         whole += max(np.arange(model.nb) @ b / b.sum() - max(model.na - 1, 0) / 2, 0)
     return float(max(whole, 0))
-
-
-def step_response(model: LinearModel, rows: int) -> Floats:
-    """(rows, outputs, inputs): the change in y after a unit step in each input at row 0."""
-    bare = LinearModel(model.a, model.b, (), np.zeros(model.outputs), model.delays)
-    after = (np.arange(-model.max_lag, rows) >= 0)[:, None]
-    at_rest = np.zeros((len(after), model.outputs))
-    runs = [bare.simulate(after * step, at_rest) for step in np.eye(model.inputs)]
-    return np.stack(runs, axis=2)[model.max_lag :]

@@ -23,24 +23,27 @@ class Seed(NamedTuple):
     monic: tuple[float, ...]
     """The denominator in s, without its leading 1."""
     dead_time: float
+    zero: bool
     corner: float
     cost: float
 
 
 def corners(rows: int, ratio: float = CORNER_RATIO) -> Floats:
     """From a predictor that corrects itself in a sample, to one that takes most of the record."""
-    return ratio ** -np.arange(math.log(rows / 2, ratio))
+    return ratio ** -np.arange(math.log(max(rows / 2, 2), ratio))
 
 
-def seeds(record: Record, which: int = 0) -> Iterator[Seed]:
+def seeds(record: Record, longest: float) -> Iterator[Seed]:
     """State-variable filters: with C fixed, the predictor's errors are linear in A and B.
 
-    So they cover lags, resonances, integrators and unstable plants alike. `which` is the input.
+    So they cover lags, resonances, integrators and unstable plants alike. No dead time is
+    above `longest`.
     """
     moves = activity(record)
-    rows = max(record.stretches, key=lambda rows: moves[rows].sum())
-    u, y = record.u[rows, which], record.y[rows, 0]
-    before = u[0] if rows.start else record.resting_input[which]
+    # Squares prefer a step to a ramp, in which a delay looks like an offset.
+    k = int(np.argmax(np.add.reduceat(moves**2, record.starts)))
+    u, y = (signal[record.stretches[k], 0] for signal in (record.u, record.y))
+    before = record.before[k, 0]
     for corner in corners(len(y)):
         for order in 1, 2:
             # Differences of the output stand for its derivatives, the highest first.
@@ -49,19 +52,28 @@ def seeds(record: Record, which: int = 0) -> Iterator[Seed]:
             c = np.poly([math.exp(-corner)] * order)
             table = filtered(np.vstack([drive, *slopes, openings(order, len(y))]), c, corner)
             for known in table[2 : 2 + order], table[2:]:  # at rest, and moving
-                dead_time = _best_shift(table[0], known, table[1])
-                columns = np.vstack([known, lagged(table[0], np.ones(1), dead_time)])
-                weights = regress(columns, table[1])
-                cost = np.sum((table[1] - weights @ columns) ** 2)
-                yield Seed(_continuous(-weights[:order]), dead_time, corner, float(cost))
+                dead_time = _best_shift(table[0], known, table[1], longest)
+                plain = [lagged(table[0], np.ones(1), dead_time)]
+                with_zero = [*plain, np.diff(plain[0], prepend=0.0)]
+                for drives in (plain, with_zero)[:order]:
+                    columns = np.vstack([known, *drives])
+                    weights = regress(columns, table[1])
+                    cost = np.sum((table[1] - weights @ columns) ** 2)
+                    yield Seed(
+                        _continuous(-weights[:order]),
+                        dead_time,
+                        len(drives) > 1,
+                        corner,
+                        float(cost),
+                    )
 
 
-def _best_shift(drive: Floats, known: Floats, target: Floats) -> int:
+def _best_shift(drive: Floats, known: Floats, target: Floats, longest: float) -> int:
     """The delay at which `drive` explains most of what `known` leaves of the target."""
     rows = len(drive)
     basis = np.linalg.qr(known.T)[0].T
     left = target - basis @ target @ basis
-    size, shifts = next_fast_len(2 * rows, real=True), int(LONGEST_DELAY * rows) + 1
+    size, shifts = next_fast_len(2 * rows, real=True), int(min(longest, LONGEST_DELAY * rows)) + 1
     products = irfft(rfft(np.vstack([left, basis]), size) * rfft(drive, size).conj(), size)
     energy = np.cumsum(drive**2)[::-1][:shifts]
     new = energy - np.sum(products[1:, :shifts] ** 2, axis=0)

@@ -1,27 +1,46 @@
-"""How far to trust a model, and the likely cause where that is not far."""
+"""Whether a model is good enough to control with, and the likely cause where it is not."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
-from loopid.identify.decimation import activity
-from loopid.identify.feedback import Loop
-from loopid.identify.holdout import moves_throughout
-from loopid.identify.record import Record, standardised
-from loopid.identify.response import Response
-from loopid.logs.log import Floats
+from loopid.identify import scoring
+from loopid.identify.findings import Findings
+from loopid.identify.process import READY_DOUBT
+from loopid.identify.record import activity
 
-GOOD_FIT, FAIR_FIT, NO_FIT = 80, 55, 15
+GRADES = ("good", "fair", "poor")
+# Misfits: fits of 80%, 55% and 15%.
+GOOD_MISFIT, FAIR_MISFIT, NO_FIT = 0.2, 0.45, 0.85
+# The step response's standard error, where two of them use up the PID design's margin of 30%.
+FAIR_DOUBT = 0.15
+NEGLIGIBLE = 0.01
+GOOD_CURVATURE = 0.2
 # Time constants that a log must span after the input first moves: y has then gone 86% of the way.
 SETTLED = 2
-GOOD_GAIN_ERROR, FAIR_GAIN_ERROR = 0.1, 0.25
 ROWS_PER_PARAMETER = 8
-# The share of the error that a curve in the simulated y explains, where the plant is nonlinear.
-CURVED = 0.15
 LITTLE_EXCITATION = (
-    "under feedback, too little excites the plant; step the set-point or add a PRBS to the input"
+    "under feedback, loads or friction move the output about as much as the excitation does; "
+    "use larger set-point steps, or add a PRBS to the input"
 )
-GRADES = ("good", "fair", "poor")
+SAME_ROW = (
+    "the output moves with the input in the very same row. Either the plant is quicker than the "
+    "log, or the input only follows the output"
+)
+UNHELD = (
+    "the model is unstable, though no controller seems to hold the plant. The log is too short or "
+    "too noisy to pin down its slow dynamics"
+)
+NEVER_SETTLES = (
+    "the output never settles. That is right for a position or a level; for any other plant the "
+    "log is too short to show the gain"
+)
+
+Finding = tuple[str, str]
+"""The best grade that it allows, and why."""
 
 
 @dataclass(frozen=True)
@@ -32,99 +51,94 @@ class Verdict:
     """The gravest first; none for a good model."""
 
 
-@dataclass(frozen=True)
-class Evidence:
-    record: Record
-    simulated: Floats
-    fit: float
-    """The lowest free-run fit: of any output, on the whole record or on the rows held out."""
-    response: Response
-    parameters: int
-    loop: Loop
-    linear: bool
-    unit: str
+def judge(found: Findings, unit: str = "s") -> Verdict:
+    findings = [*_accuracy(found), *_causality(found), *_coverage(found, unit), *_certainty(found)]
+    findings.sort(key=lambda finding: -GRADES.index(finding[0]))
+    return Verdict(findings[0][0] if findings else "good", [cause for _, cause in findings])
 
 
-def judge(evidence: Evidence) -> Verdict:
-    found = [
-        finding for check in (_settling, _accuracy, _certainty) if (finding := check(evidence))
-    ]
-    found.sort(key=lambda finding: -GRADES.index(finding[0]))
-    return Verdict(found[0][0] if found else "good", [cause for _, cause in found])
-
-
-def _settling(evidence: Evidence) -> tuple[str, str] | None:
-    record, response, unit = evidence.record, evidence.response, evidence.unit
-    if not response.stable:
-        return "poor", (
-            "the model is unstable, so its free run proves nothing. Unless the plant is too, "
-            "the log is too short or too noisy to pin down its slow dynamics"
+def _accuracy(found: Findings) -> Iterator[Finding]:
+    """A load spoils the free run even of a right model, so prediction can make up for that."""
+    response, free_run, ahead = found.response, _free_run_misfit(found), found.horizon_misfit
+    if response.settles:
+        good, best = (
+            free_run <= GOOD_MISFIT,
+            min(free_run, ahead) if free_run < NO_FIT else free_run,
         )
-    moved = int(np.argmax(activity(record) > 0))
-    span = (len(record) - moved) * record.dt - min(response.dead_time)
-    if span < SETTLED * min(response.time_constant, response.period or np.inf):
-        return "poor", (
-            f"the log is too short to pin down the slow dynamics: it runs {span:.3g} {unit} after "
-            f"the input first acts, and the time constant is about {response.time_constant:.3g} "
-            f"{unit}. Log until the output settles"
-        )
-    if response.integrating and not moves_throughout(record):
-        return "fair", (
-            "the output never settles. That is right for a position or a level; for any other "
-            "plant the log is too short"
-        )
-    return None
+    else:
+        best = min(free_run, ahead)
+        good = best <= GOOD_MISFIT
+    if not good or found.curvature > GOOD_CURVATURE:
+        # A drift is easily taken for an unstable pole, so that needs a good prediction.
+        fair = best <= FAIR_MISFIT and response.stable
+        yield "fair" if fair else "poor", _cause_of_error(found, best)
 
 
-def _accuracy(evidence: Evidence) -> tuple[str, str] | None:
-    if not evidence.loop.excited:
-        return "poor", LITTLE_EXCITATION
-    if evidence.fit >= GOOD_FIT or not evidence.response.stable:
-        return None
-    return "fair" if evidence.fit >= FAIR_FIT else "poor", _cause_of_error(evidence)
+def _free_run_misfit(found: Findings) -> float:
+    """On the rows held out, once noise that the plant itself would smooth away is taken out."""
+    record, raw = found.record, float(found.misfit.max())
+    if raw > 1:
+        return raw
+    width = int(min(found.response.plant_time / record.dt / 2, len(record) / 20)) + 1
+    y, run = (uniform_filter1d(signal, width, 0) for signal in (record.y, found.simulated))
+    unseen = max(min(found.held_out_misfit, 1e6) ** 2 - raw**2, 0)
+    return math.sqrt(scoring.misfit(y, run).max() ** 2 + unseen)
 
 
-def _cause_of_error(evidence: Evidence) -> str:
-    covered = np.isfinite(evidence.simulated).all(axis=1)
-    if np.isinf(evidence.simulated).any() or np.abs(evidence.simulated[covered]).max() > 1e100:
-        return "its free run diverges; try lower orders"
-    y, run = evidence.record.y[covered], evidence.simulated[covered]
-    worst = int(np.argmax((y - run).var(axis=0) / (y.var(axis=0) + 1e-300)))
-    error, run = standardised(y - run)[:, worst], standardised(run)[:, worst]
-    if evidence.fit < NO_FIT and evidence.loop.feedback:
-        return f"{LITTLE_EXCITATION}. Check too that the input is logged with its sign"
-    if evidence.fit < NO_FIT:
+def _cause_of_error(found: Findings, misfit: float) -> str:
+    if misfit > NO_FIT and not found.loop.feedback:
         return (
             "the input explains little of the output. Check that --input and --output name the "
             "right columns, that the input is logged with its sign, and that it moves far enough"
         )
-    if abs(np.mean(error[1:] * error[:-1])) < 0.3:
-        return "noise is large beside the response; move the input further, or log for longer"
-    if evidence.loop.controlled:
+    if misfit <= NO_FIT and found.curvature > GOOD_CURVATURE:
         return (
-            "under feedback, disturbances or friction move the output about as much as the "
-            "excitation does; use larger set-point steps, or log in open loop"
+            f"the plant is nonlinear: its gain changes by about {min(found.curvature, 9.99):.0%} "
+            "towards the ends of the output's range. Log near where it will work"
         )
-    curve = np.vander(run, 4)
-    explained = np.var(curve @ np.linalg.lstsq(curve, error)[0])
-    advice = "keep to a smaller range, or try --method narmax"
-    if evidence.linear and explained > CURVED:
-        return f"the plant looks nonlinear (saturation, friction or a dead zone); {advice}"
-    nonlinear = f", or the plant is nonlinear; {advice}" if evidence.linear else ""
-    return f"something that was not logged also moves the output{nonlinear}"
+    if found.loop.feedback:
+        return LITTLE_EXCITATION
+    return "something that was not logged also moves the output, or the plant is nonlinear"
 
 
-def _certainty(evidence: Evidence) -> tuple[str, str] | None:
-    record, response = evidence.record, evidence.response
-    # A gain near 0, as a resonance may have, is judged beside the swing that the log shows.
-    swing = 0 if response.integrating else record.y.std(axis=0)[:, None] / record.u.std(axis=0)
-    doubt = np.nan_to_num(response.gain_stderr / np.maximum(np.abs(response.gain), swing)).max()
-    if doubt > GOOD_GAIN_ERROR:
-        return "fair" if doubt <= FAIR_GAIN_ERROR else "poor", (
-            f"the gain is uncertain by {100 * min(doubt, 9.99):.0f}%; hold the input at each level "
-            "until the output settles"
+def _causality(found: Findings) -> Iterator[Finding]:
+    """A proportional controller's own law, y = -u / kp, would pass for a very quick plant."""
+    record = found.record
+    if found.loop.feedback and 0 in found.linear.delays:
+        yield "poor", "under feedback, a delay of 0 fits the controller and not the plant"
+    elif found.linear.inputs == found.linear.outputs == 1 and np.ptp(record.u):
+        static = math.sqrt(max(1 - np.corrcoef(record.u[:, 0], record.y[:, 0])[0, 1] ** 2, 0))
+        instant = found.response.plant_time < 3 * record.dt
+        if instant and static < min(FAIR_MISFIT, found.misfit[0] + NEGLIGIBLE):
+            yield "poor", SAME_ROW
+
+
+def _coverage(found: Findings, unit: str) -> Iterator[Finding]:
+    """What the log was too short, or too one-sided, to show."""
+    record, response = found.record, found.response
+    span = (len(record) - np.argmax(activity(record) > 0)) * record.dt - min(response.dead_time)
+    if not response.stable:
+        if not (found.loop.feedback and found.horizon > 0):
+            yield "poor", UNHELD
+    elif response.integrators:
+        if not record.u.min() < 0 < record.u.max():
+            yield "fair", NEVER_SETTLES
+    elif span < SETTLED * min(response.time_constant, response.period or math.inf):
+        cause = (
+            f"the log is too short to pin down the gain: it runs {span:.3g} {unit} after the input "
+            f"first acts, and the time constant is about {response.time_constant:.3g} {unit}. "
+            "Log until the output settles"
         )
-    rows = len(record) - record.assumed
-    if rows < ROWS_PER_PARAMETER * evidence.parameters:
-        return "fair", f"{rows} rows are few for {evidence.parameters} parameters"
-    return None
+        yield "fair" if found.uncertainty else "poor", cause
+
+
+def _certainty(found: Findings) -> Iterator[Finding]:
+    linear, response, rows, dt = found.linear, found.response, len(found.record), found.record.dt
+    if known := found.uncertainty:
+        doubt = known.response_doubt(response.plant_time / dt, response.time_constant / dt)
+        cause = f"the step response is uncertain by {min(2 * doubt, 9.99):.0%}"
+        if doubt >= READY_DOUBT:
+            yield "fair" if doubt < FAIR_DOUBT else "poor", f"{cause}; move u further, or for longer"
+    parameters = linear.na * linear.outputs + (linear.nb + 1) * linear.inputs + 1
+    if rows < ROWS_PER_PARAMETER * parameters:
+        yield "fair", f"{rows} rows are few for {parameters} parameters"

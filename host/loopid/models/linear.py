@@ -104,6 +104,17 @@ class LinearModel(Model):
         except np.linalg.LinAlgError:
             return per_output(np.copysign(np.inf, b))
 
+    def step_response(self, ticks: int) -> Array:
+        """y's change at ticks 0, 1, ... after u rises by 1 at tick 0: flat, or (ticks, m, r)."""
+        a, b, _, _ = self._full
+        ticks = whole_number("ticks", ticks)
+        since = np.arange(ticks + 1) - np.array(self.delays, int)[:, None]
+        # B's partial sums, for each input: (r, ticks, m), from the tick on which it starts to act.
+        sums = np.concatenate([np.zeros((1, self.outputs, self.inputs)), b.cumsum(axis=0)])
+        drive = sums[np.clip(since + 1, 0, self.nb), :, np.arange(self.inputs)[:, None]]
+        response = np.moveaxis(run_recurrence(a, drive), 0, 2)[:ticks]
+        return response.ravel() if self.outputs == self.inputs == 1 else response
+
     def to_control(self, dt: float) -> Any:
         """The response from u to y for python-control, with sample time `dt`.
 

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loopid.arguments import Array, finite_array, positive_number, whole_number
+from loopid.arguments import Array, finite_array, positive_number
 from loopid.models.linear import LinearModel
-from loopid.models.recurrence import run_recurrence
 from loopid.models.signals import MAX_LAG, Record
 
 QUANTITIES = (
@@ -150,13 +149,6 @@ class ProcessModel(LinearModel):
             raise ValueError(f"name must be one of {', '.join(QUANTITIES)}, not {name!r:.40}")
         return self.intervals.get(name, (-math.inf, math.inf))
 
-    def step_response(self, ticks: int) -> Array:
-        """y's change at ticks 0, 1, ... after u rises by 1 at tick 0, friction aside."""
-        ticks = whole_number("ticks", ticks)
-        step = np.arange(ticks + 1) >= self.delays[0]
-        drive = np.convolve(step, self.b)[: ticks + 1, None]
-        return run_recurrence(self.a.reshape(-1, 1, 1), drive)[:ticks, 0]
-
     def feedforward(self, dt: float) -> tuple[float, float, float]:
         """(kS, kV, kA) of u = kS sign(v) + kV v + kA dv/dt; v is y, or its rate if it integrates.
 
@@ -165,7 +157,7 @@ class ProcessModel(LinearModel):
         dt = positive_number("dt", dt)
         (b1, b0), (a2, a1, a0) = self.numerator, self.denominator
         inertia, drag, per_tick = (a2, a1, dt) if self.integrators else (a1, a0, 1.0)
-        kS = self.friction * self._push - self.direction * self.offset / self.b.sum()
+        kS = self.friction * self.push - self.direction * self.offset / self.b.sum()
         return float(kS), drag / b0 * per_tick, (inertia - drag * b1 / b0) / b0 * per_tick * dt
 
     def __repr__(self) -> str:
@@ -174,14 +166,14 @@ class ProcessModel(LinearModel):
         return f"ProcessModel({fields})" + (f"\nnot ready: {self.reason}" if self.reason else "")
 
     @property
-    def _push(self) -> float:
+    def push(self) -> float:
         """The sign of the speed that a positive u brings about."""
         return math.copysign(1.0, self.numerator[1] * (self.denominator[0] or self.denominator[1]))
 
     def _inertia(self) -> float:
         """The drive that takes a unit from the speed as soon as the plant can answer."""
         response = self.step_response(self.delays[0] + self.nb + 1)
-        return self._push / abs(response[-1] - response[-2] * bool(self.integrators))
+        return self.push / abs(response[-1] - response[-2] * bool(self.integrators))
 
     def _errors(self, record: Record) -> Array:
         speed = np.diff(record.y, axis=0, prepend=record.y[:1]) if self.integrators else record.y

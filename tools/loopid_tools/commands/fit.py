@@ -10,13 +10,13 @@ from pathlib import Path
 
 from loopid_tools.fit.columns import add_column_arguments
 
-METHODS = ("auto", "oe", "arx", "armax", "tls", "narmax")
+METHODS = ("auto", "process", "oe", "arx", "armax", "tls", "narmax")
 # Within what the device's models accept.
 MOST_LAGS, MOST_DELAY, MOST_DEGREE, MOST_DECIMATION = 32, 10_000, 5, 100_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("log", type=Path, metavar="LOG", help="a text log or an .xlsx workbook")
+    parser.add_argument("log", type=Path, metavar="LOG", help="a log: text, .xlsx, .mat, .npy and others")
     add_column_arguments(parser)
     model = parser.add_argument_group("the model (chosen from the data unless given)")
     model.add_argument(
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         choices=METHODS,
         default="auto",
-        help="auto is oe (least free-run error) for one output, and arx for several",
+        help="auto is process for one input and output, oe for several inputs, and else arx",
     )
     model.add_argument("--na", type=_whole(0, MOST_LAGS), metavar="N", help="past outputs")
     model.add_argument("--nb", type=_whole(1, MOST_LAGS), metavar="N", help="input terms")

@@ -33,10 +33,6 @@ class Signals:
     """What was skipped, assumed or resampled. Show these to the user."""
 
     @property
-    def has_setpoint(self) -> bool:
-        return self.setpoint is not None
-
-    @property
     def u(self) -> "Floats":
         """(rows,) for one input, and otherwise (rows, inputs)."""
         return self.record.u[:, 0] if len(self.inputs) == 1 else self.record.u

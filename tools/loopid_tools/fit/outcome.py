@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from loopid.identify.decimation import activity
-from loopid.identify.orders import Settings
-from loopid.identify.procedure import Identified, identify
-from loopid.identify.record import Record
+from loopid.identify.equations import Settings
+from loopid.identify.findings import Findings
+from loopid.identify.procedure import identify
+from loopid.identify.record import Record, activity
+from loopid.identify.verdict import Verdict, judge
 from loopid.logs.log import excerpt
 from loopid_tools.errors import CommandError
 from loopid_tools.fit.columns import Signals, read_signals
-from uloopid.design import design_pid
+from loopid_tools.fit.gains import Gains, suggest
 
 MOST_SIGNALS = 16
 # Squares of anything larger or smaller leave the range of floats.
@@ -26,9 +27,9 @@ LARGEST = 1e50
 class Outcome:
     log: Path
     signals: Signals
-    found: Identified
-    pid: tuple[float, float, float] | None
-    """(kp, ki, kd)"""
+    found: Findings
+    verdict: Verdict
+    pid: Gains | None
     no_pid: str
     """Why there is none."""
     notes: list[str]
@@ -47,7 +48,7 @@ def fit_log(args: argparse.Namespace, progress: Callable[[str], None]) -> Outcom
         settings = _settings(args, signals)
         record = _with_history(signals, args.input_before, notes)
         _require_movement(record, signals)
-        found = identify(record, settings, signals.has_setpoint, unit, progress)
+        found = identify(record, settings, signals.setpoint, progress)
     except ValueError as error:
         raise CommandError("\n  ".join([f"{args.log}: {error}", *notes])) from None
     if found.spikes:
@@ -55,8 +56,11 @@ def fit_log(args: argparse.Namespace, progress: Callable[[str], None]) -> Outcom
             f"replaced {found.spikes} isolated spike(s) in the output by their neighbours' median"
         )
     if found.loop.feedback:
+        notes.append("the input follows the output, so the log was taken under feedback")
+    if found.method == "oe" and settings == Settings() and len(signals.inputs) == 1:
         notes.append(
-            "the input seems to follow the output, as under feedback, so a delay of 0 is ruled out"
+            "this difference equation predicts rows that it has not seen clearly better than the "
+            "process model does; --method process gives that one"
         )
     if found.decimate > 1:
         notes.append(
@@ -65,7 +69,11 @@ def fit_log(args: argparse.Namespace, progress: Callable[[str], None]) -> Outcom
         )
     if not found.model.converged:
         notes.append("extended least squares did not settle; try a lower --nc")
-    return Outcome(args.log, signals, found, *_pid(found), notes)
+    verdict = judge(found, unit)
+    try:
+        return Outcome(args.log, signals, found, verdict, suggest(found, verdict), "", notes)
+    except ValueError as reason:
+        return Outcome(args.log, signals, found, verdict, None, str(reason), notes)
 
 
 def _settings(args: argparse.Namespace, signals: Signals) -> Settings:
@@ -73,6 +81,12 @@ def _settings(args: argparse.Namespace, signals: Signals) -> Settings:
         raise ValueError(f"a model has at most {MOST_SIGNALS} inputs and as many outputs")
     if args.method in ("oe", "narmax") and len(signals.outputs) > 1:
         raise ValueError(f"--method {args.method} takes one output; fit each alone")
+    if args.method == "process":
+        if len(signals.inputs) > 1 or len(signals.outputs) > 1:
+            raise ValueError("--method process takes one input and one output")
+        for option in "na", "nb", "delay", "decimate":
+            if getattr(args, option) is not None:
+                raise ValueError(f"--method process takes no --{option}")
     method = args.method
     if method == "auto" and (args.degree or args.nc):
         method = "narmax" if args.degree else "armax"
@@ -98,10 +112,9 @@ def _with_history(signals: Signals, before: tuple[float, ...] | None, notes: lis
         return record
     notes.append(
         f"took the plant to be at rest before the log, with the input at "
-        f"{', '.join(f'{u:g}' for u in levels)} and the output at its first value, "
-        f"{', '.join(f'{y:g}' for y in record.y[0])}"
+        f"{', '.join(f'{u:g}' for u in levels)}"
     )
-    return record.after_rest(np.array(levels), record.y[0], 1)
+    return record.after_rest(np.array(levels))
 
 
 def _require_movement(record: Record, signals: Signals) -> None:
@@ -110,11 +123,11 @@ def _require_movement(record: Record, signals: Signals) -> None:
     ):
         if np.abs(values).max() > LARGEST or 0 < np.ptp(values) < 1 / LARGEST:
             raise ValueError(f"{excerpt(name)} needs rescaling to within 1e-50 to 1e50")
-    for name, u in zip(signals.inputs, record.u.T, strict=True):
-        if not activity(Record(u[:, None], record.y, record.dt, record.starts))[:-1].any():
+    for j, (name, u) in enumerate(zip(signals.inputs, record.u.T, strict=True)):
+        if not activity(record.pair(0, j))[:-1].any():
             advice = (
                 "--input-before must differ from that"
-                if record.assumed
+                if record.at_rest
                 else "if the log starts with the step, give the earlier value with --input-before"
             )
             raise ValueError(
@@ -124,18 +137,3 @@ def _require_movement(record: Record, signals: Signals) -> None:
     for name, y in zip(signals.outputs, record.y.T, strict=True):
         if not np.ptp(y):
             raise ValueError(f"the output {excerpt(name)} never changes (it is {y[0]:g})")
-
-
-def _pid(found: Identified) -> tuple[tuple[float, float, float] | None, str]:
-    model = found.linear
-    if model.inputs > 1 or model.outputs > 1:
-        return None, "a PID takes one input and one output"
-    if found.verdict.grade == "poor":
-        return None, "gains from a poor model could be unsafe"
-    try:
-        kp, ki, kd = design_pid(
-            model.a.tolist(), model.b.tolist(), model.delays[0], found.record.dt
-        )
-    except ValueError as reason:
-        return None, str(reason)
-    return (kp + 0.0, ki + 0.0, kd + 0.0), ""  # Adding 0 turns -0 into 0.

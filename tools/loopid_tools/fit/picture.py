@@ -9,10 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from loopid.identify.record import standardised
-from loopid.identify.response import step_response
 from loopid.logs.log import Floats
 from loopid_tools.fit.outcome import Outcome
-from loopid_tools.fit.report import printable, symbols
+from loopid_tools.fit.report import percent, printable, symbols
 
 # Column names are the user's text, so a dollar sign in one is not mathematics.
 STYLE = {
@@ -43,7 +42,7 @@ def save_picture(outcome: Outcome, path: Path) -> None:
 
 
 def draw(outcome: Outcome) -> Figure:
-    found, outputs = outcome.found, len(outcome.signals.outputs)
+    outputs = len(outcome.signals.outputs)
     height = 5 + 2.6 * outputs
     figure = Figure(figsize=(10, height))
     # Fixed margins: a layout engine draws everything twice.
@@ -51,7 +50,7 @@ def draw(outcome: Outcome) -> Figure:
         outputs + 2, 2, height_ratios=[2.2] * outputs + [0.9, 1.8],
         left=0.08, right=0.98, top=1 - 0.75 / height, bottom=0.55 / height, hspace=0.5, wspace=0.18,
     )  # fmt: skip
-    figure.suptitle(f"{_short(outcome.log.name)}: a {found.verdict.grade} model", fontsize=12)
+    figure.suptitle(f"{_short(outcome.log.name)}: a {outcome.verdict.grade} model", fontsize=12)
     *signals, drive = (figure.add_subplot(grid[row, :]) for row in range(outputs + 1))
     _signals(outcome, signals, drive)
     _step(outcome, figure.add_subplot(grid[-1, 0]))
@@ -69,25 +68,24 @@ def _with_unit(name: str, unit: str) -> str:
 
 def _signals(outcome: Outcome, panels: list[Axes], drive: Axes) -> None:
     found, signals, record = outcome.found, outcome.signals, outcome.found.record
-    shown = slice(max(record.assumed - 2, 0), None)
-    time = ((np.arange(len(record)) - record.assumed) * record.dt)[shown]
+    time = np.arange(len(record)) * record.dt
     for i, axes in enumerate(panels):
-        y = record.y[shown, i]
+        y = record.y[:, i]
         low, high = y.min() - np.ptp(y) / 2, y.max() + np.ptp(y) / 2
-        run = np.clip(found.simulated[shown, i], low, high)
+        run = np.clip(found.simulated[:, i], low, high)
         axes.plot(*_thinned(time, y), color=MEASURED, linewidth=2, label="measured")
         axes.plot(*_thinned(time, run), color=MODEL, label="simulated from the input alone")
         name = _with_unit(signals.outputs[i], signals.output_units[i])
-        axes.set_title(f"{name}: free-run fit {max(found.fit_free_run[i], -1000):.1f}%")
+        axes.set_title(f"{name}: free-run fit {percent(found.misfit[i])}")
     panels[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
     names = list(map(_with_unit, signals.inputs, signals.input_units))
-    for u, symbol in zip(record.u[shown].T, symbols("u", len(names)), strict=True):
+    for u, symbol in zip(record.u.T, symbols("u", len(names)), strict=True):
         colour = INPUT if len(names) == 1 else None
         drive.plot(*_thinned(time, u), drawstyle="steps-post", color=colour, label=symbol)
     if len(names) > 1:
         drive.legend(loc="upper right", ncols=len(names))
     drive.set_title(", ".join(names))
-    gaps = (np.array(record.starts[1:]) - record.assumed) * record.dt
+    gaps = np.array(record.starts[1:]) * record.dt
     drive.set_xlabel(f"time ({outcome.time_unit})" + "; gaps closed at the dots" * bool(len(gaps)))
     for axes in [*panels, drive]:
         axes.vlines(gaps, 0, 1, "black", ":", linewidth=0.8, transform=axes.get_xaxis_transform())
@@ -106,9 +104,10 @@ def _thinned(time: Floats, values: Floats) -> tuple[Floats, Floats]:
 def _step(outcome: Outcome, axes: Axes) -> None:
     found = outcome.found
     model, dt = found.linear, found.record.dt
-    settling = min(5 * found.response.time_constant / dt, 2 * len(found.record))
-    rows = int(settling) + model.max_lag + 5
-    response = np.clip(step_response(model, rows), -1e100, 1e100)
+    lags = found.response.time_constant, found.response.second_lag
+    settling = min((5 if lags[0] > 0 else -2) * sum(lags) / dt, 2 * len(found.record))
+    rows = int(abs(settling)) + model.max_lag + 5
+    response = np.clip(model.step_response(rows), -1e100, 1e100).reshape(rows, model.outputs, -1)
     inputs, outputs = symbols("u", model.inputs), symbols("y", model.outputs)
     single = len(inputs) == len(outputs) == 1
     for i, j in np.ndindex(response.shape[1:]):
@@ -123,7 +122,7 @@ def _step(outcome: Outcome, axes: Axes) -> None:
 def _correlation(outcome: Outcome, axes: Axes) -> None:
     """Of the errors that the method made small. A complete model leaves both within the band."""
     found, record = outcome.found, outcome.found.record
-    free_run = found.method == "oe" and not found.loop.controlled
+    free_run = found.method in ("process", "oe") and found.response.settles
     errors = record.y - (found.simulated if free_run else found.predicted)
     known = (np.abs(errors) < 1e100).all(axis=1)
     axes.set_title(f"Correlation of the {'free-run' if free_run else 'one-step'} error")

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from loopid.models.nonlinear import NonlinearModel
+from loopid.models.process import ProcessModel
 from loopid_tools.fit.outcome import Outcome
+from loopid_tools.fit.quantities import figures, is_motor
 from loopid_tools.fit.snippet import micropython
 
 JSON_VERSION = 1
@@ -28,7 +30,7 @@ def printable(text: str) -> str:
 
 
 def as_text(outcome: Outcome, written: dict[str, Path]) -> str:
-    found, signals, unit = outcome.found, outcome.signals, outcome.time_unit
+    signals, unit = outcome.signals, outcome.time_unit
     spacing = f", {signals.dt:.4g} s apart" if signals.timed else ", with no time column (see --dt)"
     sections = [
         [
@@ -38,13 +40,12 @@ def as_text(outcome: Outcome, written: dict[str, Path]) -> str:
             *(("Note", note) for note in outcome.notes),
         ],
         [
-            ("Free-run fit", f"{_percent(found.fit_free_run)} (on rows held out "
-             f"{_percent([found.fit_held_out])}; one step ahead {_percent(found.fit_one_step)})"),
-            ("Verdict", found.verdict.grade),
-            *(("", f"{cause[0].upper()}{cause[1:]}.") for cause in found.verdict.causes),
+            *_fits(outcome),
+            ("Verdict", outcome.verdict.grade),
+            *(("", f"{cause[0].upper()}{cause[1:]}.") for cause in outcome.verdict.causes),
         ],
-        [*_model(outcome)],
-        [*_response(outcome), ("PID", _pid(outcome, unit))],
+        [*_model(outcome), *_response(outcome)],
+        [("PID", _pid(outcome, unit))],
         [(kind.capitalize() + " file", str(path)) for kind, path in written.items()],
     ]  # fmt: skip
     table = "\n\n".join("\n".join(_row(*row) for row in rows) for rows in sections if rows)
@@ -71,12 +72,33 @@ def _legend(letter: str, names: list[str]) -> str:
     return ", ".join(f"{s} = {n}" for s, n in zip(symbols(letter, len(names)), names, strict=True))
 
 
-def _percent(fits: Any) -> str:
+def _fit(misfit: Any) -> Any:
+    return 100 * (1 - misfit)
+
+
+def percent(misfits: Any) -> str:
+    fits = _fit(np.ravel(misfits))
     return " and ".join(f"{fit:.1f}%" if fit > -1000 else "below -1000%" for fit in fits)
+
+
+def _fits(outcome: Outcome) -> list[tuple[str, str]]:
+    """A plant that never settles is judged over a horizon, unless its free run is as good."""
+    found, rows = outcome.found, []
+    predicts = found.horizon_misfit < found.misfit.max()
+    if found.response.settles or not predicts:
+        others = f"on rows held out {percent(found.held_out_misfit)}"
+        others += f"; one step ahead {percent(found.one_step_misfit)}"
+        rows.append(("Free-run fit", f"{percent(found.misfit)} ({others})"))
+    if predicts and (not rows or outcome.verdict.causes):
+        ahead = f"{found.horizon:.3g} {outcome.time_unit} ahead"
+        rows.append(("Prediction", f"a fit of {percent(found.horizon_misfit)}, {ahead}"))
+    return rows
 
 
 def _model(outcome: Outcome) -> list[tuple[str, str]]:
     found, linear = outcome.found, outcome.found.linear
+    if isinstance(linear, ProcessModel):
+        return [("Model", f"{_shape(linear, found.response.period)}; intervals are at 95%")]
     orders = f"na {linear.na}, nb {linear.nb}" + (f", nc {linear.nc}" if linear.nc else "")
     orders += f", delay {' and '.join(map(str, linear.delays))}: "
     heading = orders * (found.model is linear) + METHOD_NAMES[found.method]
@@ -87,33 +109,74 @@ def _model(outcome: Outcome) -> list[tuple[str, str]]:
     return [("Model", heading), *(("", equation) for equation in equations.splitlines())]
 
 
+def _shape(model: ProcessModel, period: float | None) -> str:
+    parts = [("an integrator", "two integrators")[model.integrators - 1]] * bool(model.integrators)
+    if model.unstable:
+        parts.append("an unstable pole")
+    elif model.rates:
+        parts.append("a resonance" if period else ("one lag", "two lags")[len(model.rates) - 1])
+    for part, present in (
+        ("a zero", model.numerator[0]),
+        ("dead time", model.dead_time),
+        ("friction", model.friction),
+    ):
+        parts += [part] * bool(present)
+    return ", ".join(parts)
+
+
 def _response(outcome: Outcome) -> list[tuple[str, str]]:
-    signals, response, unit = outcome.signals, outcome.found.response, outcome.time_unit
+    found, signals, unit = outcome.found, outcome.signals, outcome.time_unit
+    response, model = found.response, found.linear
+    known = figures(model, found.record.dt) if isinstance(model, ProcessModel) else {}
     inputs, outputs = symbols("u", len(signals.inputs)), symbols("y", len(signals.outputs))
+
+    def within(name: str) -> str:
+        return f" ({known[name].interval})" if known else ""
+
     rows: list[tuple[str, str]] = []
     for (i, j), gain in np.ndenumerate(response.gain):
         error = response.gain_stderr[i, j]
-        text = f"{gain:.4g}" + (f" +/- {error:.2g}" if np.isfinite(error) else "")
+        text = f"{gain:.4g}" + (f" +/- {error:.2g}" if np.isfinite(error) and not known else "")
         of_y = signals.output_units[i] or f"of {outputs[i]}"
         of_u = signals.input_units[j] or f"unit of {inputs[j]}"
-        rate = f" per {unit.removesuffix('s') or unit}" if response.integrating else ""
-        pair = f" ({inputs[j]} to {outputs[i]})" if response.gain.size > 1 else ""
-        kind = "; the plant integrates" if response.integrating else ""
+        rate = f" per {unit.removesuffix('s') or unit}" * response.integrators
+        pair = f" ({inputs[j]} to {outputs[i]})" if response.gain.size > 1 else within("gain")
+        kind = "; the plant integrates" if response.integrators else ""
         rows.append(("" if rows else "Gain", f"{text} {of_y}{rate} per {of_u}{pair}{kind}"))
-    lag = f"{response.time_constant:.4g} {unit}" if response.stable else "none: it is unstable"
+    lag = f"{response.time_constant:.4g} {unit}{within('time_constant')}"
+    if not response.stable:
+        lag = (
+            f"none: the plant is unstable, and grows e-fold in {-response.time_constant:.4g} {unit}"
+        )
     if response.period:
         lag += (
             f"; it rings with period {response.period:.4g} {unit}, damping {response.damping:.2g}"
         )
+    rows += [("Time constant", lag)] * bool(response.time_constant or not known)
+    if response.second_lag:
+        rows.append(("Second lag", f"{response.second_lag:.4g} {unit}{within('second_lag')}"))
     dead_time = " and ".join(f"{time:.4g} {unit}" for time in response.dead_time)
-    return [*rows, ("Time constant", lag), ("Dead time", dead_time)]
+    rows.append(("Dead time", dead_time + within("dead_time")))
+    if isinstance(model, ProcessModel):
+        (b1, b0), of_u = model.numerator, signals.input_units[0] or "of u"
+        rows += [("Zero", f"a lead of {b1 / b0 * response.dt:.4g} {unit}")] * bool(b1)
+        rows += [("Friction", f"{known['friction']} {of_u}{within('friction')}")] * bool(
+            model.friction
+        )
+        if is_motor(model, f"{signals.outputs[0]} {signals.output_units[0]}"):
+            parts = (
+                f"{k} {known[k]}{within(k)}".replace(" ", NO_BREAK) for k in ("kS", "kV", "kA")
+            )
+            rows.append(("Feed-forward", ", ".join(parts)))
+    return rows
 
 
 def _pid(outcome: Outcome, unit: str) -> str:
     if outcome.pid is None:
         return f"none suggested: {outcome.no_pid}"
-    kp, ki, kd = outcome.pid
-    return f"kp {kp:.4g}, ki {ki:.4g}, kd {kd:.4g} (parallel form, time in {unit})"
+    kp, ki, kd, weight = outcome.pid
+    gains = f"kp {kp:.4g}, ki {ki:.4g}, kd {kd:.4g}"
+    return f"{gains}, set-point weight {weight:.2g} (parallel form, time in {unit})"
 
 
 def as_json(outcome: Outcome, written: dict[str, Path]) -> dict[str, Any]:
@@ -132,26 +195,35 @@ def as_json(outcome: Outcome, written: dict[str, Path]) -> dict[str, Any]:
         **{name: getattr(linear, name) for name in linear.stderr._fields},
         "stderr": linear.stderr._asdict(),
         "equation": model.equation(),
-        "fit_free_run": _one_or_many(found.fit_free_run),
-        "fit_held_out": found.fit_held_out,
-        "fit_one_step": _one_or_many(found.fit_one_step),
-        "verdict": found.verdict.grade,
-        "causes": found.verdict.causes,
+        "fit_free_run": _one_or_many(_fit(found.misfit)),
+        "fit_held_out": _fit(found.held_out_misfit),
+        "fit_one_step": _one_or_many(_fit(found.one_step_misfit)),
+        "fit_horizon": _fit(found.horizon_misfit),
+        "horizon": found.horizon,
+        "verdict": outcome.verdict.grade,
+        "causes": outcome.verdict.causes,
         "feedback": found.loop.feedback,
         "gain": _one_or_many(response.gain),
         "gain_stderr": _one_or_many(response.gain_stderr),
-        "integrating": response.integrating,
-        "time_constant": response.time_constant,
+        "integrating": bool(response.integrators),
+        "integrators": response.integrators,
+        "unstable": not response.stable,
+        "time_constant": response.time_constant if response.stable else None,
         "period": response.period,
         "damping": response.damping,
         "dead_time": _one_or_many(response.dead_time),
-        "pid": outcome.pid and dict(zip(("kp", "ki", "kd"), outcome.pid, strict=True)),
+        "pid": outcome.pid and dict(zip(("kp", "ki", "kd"), outcome.pid[:3], strict=True)),
+        "setpoint_weight": outcome.pid and outcome.pid.setpoint_weight,
         "micropython": micropython(outcome),
         "notes": outcome.notes,
         "files": {kind: str(path) for kind, path in written.items()},
     }
     if isinstance(model, NonlinearModel):
         fields |= {"terms": model.terms, "theta": model.theta, "theta_stderr": model.stderr}
+    if isinstance(model, ProcessModel):
+        known = figures(model, found.record.dt)
+        fields |= {name: figure.value for name, figure in known.items() if name not in fields}
+        fields["intervals"] = {name: figure[1:] for name, figure in known.items()}
     return _plain(fields)
 
 
