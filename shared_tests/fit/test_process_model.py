@@ -77,9 +77,7 @@ def test_ordinary_records(excitation, seeds):
         low, high = model.interval("gain")
         holds.append(low < plant.gain < high)
     right = np.mean(np.array(errors) < 0.05)
-    print(
-        f"{excitation}: {right:.0%} right, {np.median(errors):.2%}, {np.mean(holds):.0%} held"
-    )
+    print(f"{excitation}: {right:.0%} right, {np.median(errors):.2%}, {np.mean(holds):.0%} held")
     assert right >= (0.88 if excitation == "load" else 0.95)
     assert np.mean(holds) >= 0.9
 

@@ -23,6 +23,7 @@ from loopid.models.recurrence import run_recurrence
 # Keeps a decaying response clear of subnormal numbers, on which arithmetic is very slow.
 _FLOOR = 1e-100
 _RIDGE = 1e-13
+LONE_STEP = 5  # moves, since resampling or a driver may spread one over a few rows
 
 
 class Start(IntEnum):
@@ -134,7 +135,10 @@ def prediction(
             terms += list(openings(len(a) - 1, len(y)))
         else:
             terms += [step, lagged(step, a) - a.sum()] if gaps else [lagged(step, a)]
-        if begin and (begin == Start.STEPPED or drives[0].delay > 1):
+        # A moving plant has earlier input on its way too. In a lone step that would hide the delay.
+        if begin == Start.STEPPED or (
+            begin and drives[0].delay > 1 and record.moves[k] > LONE_STEP
+        ):
             terms += [lagged(step, b, delay) - gaps * b.sum() for _, _, b, delay in drives[:2]]
         table = filtered(np.array(terms), c, corner)
         if record.weights is not None:

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from loopid.logs.log import Floats
+from loopid.logs.log import Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Record:
     def ages(self) -> Floats:
         """How many rows of its stretch lie before each row."""
         return np.arange(len(self)) - np.repeat(self.starts, np.diff([*self.starts, len(self)]))
+
+    @cached_property
+    def moves(self) -> Integers:
+        """For each stretch, the number of rows in which an input changes."""
+        return np.add.reduceat(activity(self) > 0, self.starts)
 
     def after_rest(self, u: Floats) -> "Record":
         """This record, of a plant that was at rest under the inputs `u` until it began."""

@@ -65,7 +65,7 @@ class Selection:
         """It starts from no dead time above `longest` samples."""
         self.record, self.longest, k = record, longest, record.dt
         found = list(seeds(record, longest))
-        self._moves = np.count_nonzero(np.diff(record.u[:, 0]))
+        self._moves = int(record.moves.sum())
         self._one_sided, self._span = record.u.min() * record.u.max() >= 0, len(record) * k
         self.pace = k * _pace(record)
         likeliest = min(found, key=lambda seed: seed.cost).corner / k
@@ -120,6 +120,8 @@ class Selection:
             estimates = (Estimate(problem, problem.refined(self.fit.plant)) for problem in problems)
             surest = min(estimates, key=lambda e: e.doubt if e.model.stable else math.inf)
             self.problem, self.fit = surest.problem, surest.fit
+            if self._model(self.fit).time_constant > self._span:
+                self._try(plants for plants in self._poles(self.fit.plant) if plants[0].integrators)
             if self.fit.plant.zero:
                 self._try(self._zeros(self.fit.plant))
 

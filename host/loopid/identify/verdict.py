@@ -138,7 +138,10 @@ def _certainty(found: Findings) -> Iterator[Finding]:
         doubt = known.response_doubt(response.plant_time / dt, response.time_constant / dt)
         cause = f"the step response is uncertain by {min(2 * doubt, 9.99):.0%}"
         if doubt >= READY_DOUBT:
-            yield "fair" if doubt < FAIR_DOUBT else "poor", f"{cause}; move u further, or for longer"
+            yield (
+                "fair" if doubt < FAIR_DOUBT else "poor",
+                f"{cause}; move u further, or for longer",
+            )
     parameters = linear.na * linear.outputs + (linear.nb + 1) * linear.inputs + 1
     if rows < ROWS_PER_PARAMETER * parameters:
         yield "fair", f"{rows} rows are few for {parameters} parameters"
