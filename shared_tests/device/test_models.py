@@ -45,7 +45,7 @@ def test_error_is_y_less_the_prediction_and_predicting_changes_nothing():
 
 
 @each_estimator
-@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e20])
+@pytest.mark.parametrize("bad", [None, np.nan, np.inf, 1e20])
 def test_a_bad_sample_does_not_linger_in_the_lags(setting, bad):
     u = scenarios.signs(np.random.RandomState(0), 300)
     y = scenarios.PLANT_A.respond(u)
@@ -160,6 +160,50 @@ def test_a_given_model_is_held_until_the_data_determine_one(setting):
     assert (model.ready, model.holding, model.theta) == (True, True, [-1.3, 0.6, 1.4, 0.3, 0.5])
     assert model.predict() == pytest.approx(0.7 * 2 + 1.7 + 0.5)
     assert fed(model, scenarios.excited(800)).a == pytest.approx([-1.5, 0.7], abs=0.03)
+
+
+def test_none_is_a_missing_reading_for_several_signals_too():
+    model = ARX(1, 1, inputs=2, outputs=2)
+    ticks = [([1, 2], None), (None, [1, 2]), ([1, None], [1, 2]), ([1, 2], [3, 4])]
+    assert [model.update(*tick) for tick in ticks] == [False, False, False, True]
+
+
+@pytest.mark.parametrize(("decimate", "ready"), [(1, False), (40, True)])
+def test_a_slow_sensor_gives_the_right_time_scale_or_no_model(decimate, ready):
+    u = scenarios.signs(np.random.RandomState(0), 20_000, hold=200)
+    y = lfilter([0, 0.005], [1, -0.995], u)
+    model = ARX(1, 2, decimate=decimate)
+    for t in range(len(u)):
+        model.update(u[t], y[t] if t % 3 == 0 else None)
+    assert model.ready == ready
+    assert not ready or model.time_constant == pytest.approx(200, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "na",
+        "nb",
+        "nc",
+        "delay",
+        "forgetting",
+        "window",
+        "offset",
+        "inputs",
+        "outputs",
+        "memory",
+        "decimate",
+        "prefilter",
+    ],
+)
+def test_a_setting_cannot_be_assigned_to_no_effect(name):
+    with pytest.raises(AttributeError):
+        setattr(ARMAX(1, 1, 1), name, 2)
+
+
+def test_nor_can_the_terms():
+    with pytest.raises(AttributeError):
+        NARX(["u[t-1]"]).terms = ["1"]
 
 
 def test_start_from_takes_matrices():

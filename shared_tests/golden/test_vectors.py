@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import loopid_golden
+from loopid.recursive import design
 from loopid_dev.golden import store
 from loopid_golden import Replay, runner
 from loopid_tools.verify import blocks, reference
@@ -15,7 +16,7 @@ from loopid_tools.verify.suite import golden_vectors
 from loopid_tools.verify.targets import LocalTarget
 
 STORED = golden_vectors()
-CLASSES = ["RLS", "FixedMemoryLS", "NLMS", "PolyFit", "ARX", "ARMAX", "NARX"]
+CLASSES = ["RLS", "FixedMemoryLS", "NLMS", "PolyFit", "ARX", "ARMAX", "NARX", "ProcessModel"]
 
 
 def played(vector, classes):
@@ -54,8 +55,8 @@ def test_staleness_ignores_last_digits_and_nothing_else(tmp_path):
 
 def test_every_class_has_vectors_and_all_of_them_suit_a_slow_link():
     starts = [played(next(blocks.split(each)), None) for each in STORED.values()]
-    assert {replay.name for replay in starts} == set(CLASSES)
-    assert sum(map(len, STORED.values())) < 80_000
+    assert {replay.name for replay in starts} == {*CLASSES, "design"}
+    assert sum(map(len, STORED.values())) < 90_000
     assert max(len(part) for each in STORED.values() for part in blocks.split(each)) < 400
 
 
@@ -83,7 +84,11 @@ class RowCollector:
         return None
 
 
-@pytest.mark.parametrize("name", loopid_golden.names())
+def test_the_host_passes_the_design_vector():
+    assert played(STORED["design_pid"], SimpleNamespace(design=design)).verdict() == ""
+
+
+@pytest.mark.parametrize("name", sorted(set(STORED) - {"design_pid"}))
 def test_the_host_passes_on_the_rows_as_the_runner_reads_them(name):
     feeding = [p for p in blocks.split(STORED[name]) if p[0] not in (runner.CHECK, runner.RESUME)]
     first = played(b"".join(feeding), SimpleNamespace(**dict.fromkeys(CLASSES, RowCollector)))

@@ -90,6 +90,26 @@ def test_a_stuck_flag_is_caught(flag, value):
     assert f"{flag} gave {value}" in verdict("arx_quiet_pi_loop", ARX=stuck)
 
 
+@pytest.mark.parametrize("name", ["gain", "time_constant", "dead_time", "friction"])
+def test_a_process_model_that_is_a_quarter_off_is_caught(name):
+    true = getattr(uloopid.ProcessModel, name).fget
+    wrong = property(lambda self: 1.25 * true(self) + 3 * (name == "dead_time"))
+    model = type("Wrong", (uloopid.ProcessModel,), {name: wrong})
+    assert f"m.{name} is off by" in verdict("processmodel_friction", ProcessModel=model)
+
+
+def test_a_timid_design_is_caught():
+    def design_pid(*plant):
+        return [0.8 * gain for gain in uloopid.design.design_pid(*plant)]
+
+    assert "design_pid" in verdict("design_pid", design=SimpleNamespace(design_pid=design_pid))
+
+
+def test_a_model_that_takes_the_controller_for_the_plant_is_caught(monkeypatch):
+    monkeypatch.setattr("uloopid.models.free_run.mirrors", lambda *_: False)
+    assert "ready gave True" in verdict("arx_never_excited", ARX=uloopid.ARX)
+
+
 def test_a_nan_that_is_not_refused_is_caught():
     class Credulous(uloopid.RLS):
         def update(self, *row):

@@ -8,6 +8,7 @@ import pytest
 
 import loopid_golden
 from loopid_dev.golden import scenarios
+from loopid_tools.build import build_package
 from loopid_tools.cli import main
 from loopid_tools.verify import verify_here
 from support.micropython import DEVICE
@@ -59,10 +60,22 @@ def test_it_reports_the_board_and_each_case_beside_its_limit(verify):
     assert ALL_PASSED in printed
 
 
-def test_it_runs_in_a_32_kb_heap(verify):
+def test_a_32_kb_heap_runs_what_fits_and_names_the_rest(verify):
     status, printed = verify(flashed(), heap="32K")
     assert status == 0, printed
-    assert all(name.endswith("_large") for name in re.findall(r"(\w+) .* not run:", printed))
+    left_out = re.findall(r"(\w+) .* not run: it needs a larger heap", printed)
+    assert "processmodel_friction" in left_out and "rls_excited" not in left_out
+
+
+@pytest.mark.parametrize(
+    ("feature", "status"), [("NLMS", 0), pytest.param("PRBS", 1, marks=pytest.mark.long)]
+)
+def test_what_flash_left_out_is_not_run_and_something_must_be(verify, feature, status):
+    files = {f"lib/{name}": data for name, data in build_package(None, None, [feature]).items()}
+    found, printed = verify(files)
+    assert found == status
+    assert printed.count("not run: not installed") == len(CASES) - (feature == "NLMS")
+    assert "FAILED" not in printed
 
 
 def test_it_tests_what_is_on_the_board_and_mount_tests_this_computers_copy(verify):
@@ -112,7 +125,9 @@ def test_a_log_with_a_gap_is_replayed_beside_the_host(verify, log):
     u, y = scenarios.excited(400)
     time = 0.01 * np.arange(400) + 5 * (np.arange(400) >= 250)
     path = log("time,spare,pwm,speed", time, u[::-1], u, y)
-    status, printed = verify(flashed(), "--log", path, "--input", "pwm", "--output", "speed")
+    status, printed = verify(
+        flashed(), "--log", path, *["--input", "pwm", "--output", "speed", "--na", "2"]
+    )
     assert status == 0
     assert re.search(r"log.csv +401 .* ok", printed)
     for side in ("board", "host"):
@@ -131,9 +146,29 @@ def test_a_log_with_several_signals_and_other_settings(verify, log):
 def test_a_log_shows_up_a_wrong_board(verify, log):
     files = sources()
     files["lib/uloopid/models/arx.py"] += "\nARX.b = [1.0, 0.5]\n"
-    status, printed = verify(files, "--log", log("u,y", *scenarios.excited(200)))
+    status, printed = verify(files, "--log", log("u,y", *scenarios.excited(200)), "--na", 2)
     assert status == 1
     assert "m.a,m.b is off by" in printed
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "words"),
+    [
+        ("", 0, r"gain +-?\d.*responses differ by \d\.\d% .* ok"),
+        ("step_response = lambda self, ticks: [0.0] * ticks", 1, "differ by 100.0% .* FAILED"),
+        ("ready = False", 0, "board has no process model .not ready., so ARX.* ok"),
+    ],
+)
+def test_a_log_goes_through_the_process_model_by_default(verify, log, change, status, words):
+    u = scenarios.signs(np.random.RandomState(0), 400, hold=20)
+    y = scenarios.Plant((-0.9,), (0.0, 0.0, 0.3)).respond(u)
+    y += 0.02 * np.random.RandomState(1).randn(400)
+    files = sources()
+    if change:
+        files["lib/uloopid/models/process/__init__.py"] += f"\nProcessModel.{change}\n"
+    found, printed = verify(files, "--log", log("u,y", u, y))
+    assert found == status
+    assert re.search(words, printed, re.DOTALL), printed
 
 
 @pytest.mark.parametrize(
@@ -159,4 +194,4 @@ def test_options_for_a_log_are_not_ignored_without_one(verify):
 def test_the_hair_dryer(verify):
     status, printed = verify(flashed(), "--log", public_data("plants/dryer.dat"))
     assert status == 0
-    assert re.search(r"dryer.dat +1000 .* ok", printed)
+    assert re.search(r"dryer.dat: 1000 rows through ProcessModel.* ok", printed, re.DOTALL)

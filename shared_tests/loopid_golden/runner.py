@@ -6,9 +6,9 @@
 
 A vector is a run of blocks, and only one is in memory at a time. Each is a kind (a byte), the
 body's length (16 bits) and the body; all numbers are little-endian. A text is its length (a byte)
-and a Python expression, in which `m` is the estimator or model under test.
+and a Python expression, in which `m` is the estimator, model or module under test.
 
-    START   version; text: the class; text: its arguments
+    START   version; text: the class or module; text: its arguments
     ROWS    passes (16 bits); flags that are checked; their values; text: the struct format of a
             row; the number of arguments of `update`; the length of each, 0 for a number; the rows
     CHECK   scale, limit in single, limit in double (float32); text; the expected values (float64)
@@ -88,7 +88,9 @@ class Replay:
             raise ValueError("unknown block %d" % kind)
 
     def _make(self) -> "Any":
-        made = eval("make(%s)" % self.arguments, {"make": getattr(self.classes, self.name)})
+        made = getattr(self.classes, self.name)
+        if callable(made):
+            made = eval("make(%s)" % self.arguments, {"make": made})
         self.subjects.append(made)
         return made
 

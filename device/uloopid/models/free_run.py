@@ -8,7 +8,7 @@ most E q'(X'X)^-1 q, where q is the change in a row when y settles 1 higher.
 from uloopid.estimators.factor import HUGE, TINY, Factor
 from uloopid.estimators.solution import variance
 from uloopid.kernel import matrix, vector
-from uloopid.models.poles import Poles, alternates, decays, expand
+from uloopid.models.poles import Poles, decays, expand, value_at
 from uloopid.models.residuals import Residuals, bounded
 from uloopid.models.sampling import Sampler, slot
 from uloopid.models.terms import Terms, to_columns
@@ -27,6 +27,7 @@ OVER_MIRROR = 4.0  # it must predict twice as well as a multiple of the present 
 SHORTEST_HORIZON = 250.0
 LONGEST_HORIZON = 1e4
 STRONGEST_PULL = 0.5  # leaves room for a pole that grows by a third on every sample
+LEAST_A = 1e-4  # a double integrator is run until it has magnified an error by 1 / this
 AVERAGING = 5  # rows for each parameter, over which a nonlinear model's gains are averaged
 
 
@@ -141,7 +142,9 @@ def predicts_well(run: FreeRun, terms: Terms, sums: Residuals) -> bool:
     # The errors are pulled towards 0: by twice as much as an unstable pole would make them grow.
     pull = 1.0 / horizon
     expand(poles, len(run.errors) // m - 1)
-    while pull < STRONGEST_PULL and not decays(poles, 1.0 - 0.5 * pull):
+    while pull < STRONGEST_PULL and not (
+        decays(poles, 1.0 - 0.5 * pull) and (m > 1 or value_at(poles, 1.0 - pull) > LEAST_A)
+    ):
         pull *= 2.0
     for k in range(m, len(run.errors)):
         errors[k] *= 1.0 - pull
@@ -163,7 +166,8 @@ def predicts_well(run: FreeRun, terms: Terms, sums: Residuals) -> bool:
     share = 1.0
     for j in range(len(run.moves)):
         share = min(share, run.met[j] / run.moves[j])
-    if share <= NEW_MOVES or alternates(poles):
+    # A sign change between -infinity and -1 is an unstable pole that no sampled plant has.
+    if share <= NEW_MOVES or value_at(poles, -1.0) <= 0.0:
         return False
     if mirrors(run, terms, OVER_MIRROR * pull * horizon / share):
         return False

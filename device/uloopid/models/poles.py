@@ -81,12 +81,12 @@ def decays(poles: Poles, factor: float) -> bool:
     return True
 
 
-def alternates(poles: Poles) -> bool:
-    """Whether a root lies below -1, as no sampled plant's does. Two such would go unseen."""
-    value = 1.0
-    for k in range(poles.degree):
-        value += poles.p[k] if k & 1 else -poles.p[k]
-    return value <= 0.0
+def value_at(poles: Poles, factor: float) -> float:
+    """The determinant at z = 1 / factor."""
+    value = 0.0
+    for k in range(poles.degree - 1, -1, -1):
+        value = (value + poles.p[k]) * factor
+    return 1.0 + value
 
 
 def find_radius(poles: Poles, order: int) -> bool:

@@ -16,6 +16,7 @@ SHORTEST_HORIZON, LONGEST_HORIZON = 250.0, 1e4  # rows; between them, half the m
 NEW_MOVES = 0.5  # the share of each input's remembered movement that the run must have met
 OVER_MIRROR = 4.0  # times better than y as a multiple of the present u
 STRONGEST_PULL = 0.5
+MOST_MAGNIFIED = 1e4  # a lasting error, by a double integrator
 LEAST_PACE = 0.2  # extended least squares settles in proportion to C(1)
 LEAST_SYSTEMATIC = 0.25  # of the risk, where the residuals are white
 
@@ -57,7 +58,7 @@ def predicts_well(
     radius, alternates = largest_poles(model.feedback, model.fed_back)
     pace = np.clip(model.noise_gain.min(axis=1), LEAST_PACE, 1)
     pull = 1 / horizon
-    while (loose := (radius * (1 - pull / 2) >= 1) & (pull < STRONGEST_PULL)).any():
+    while (loose := _too_loose(model, radius, pull)).any():
         pull[loose] *= 2
     systematic = np.clip(sums.colour.max(axis=1), LEAST_SYSTEMATIC, 1)
     gain_terms = _gain_terms(model, fit, moved.variance)
@@ -92,6 +93,14 @@ def predicts_well(
             and (share * moved.unmirrored[k] > OVER_MIRROR * pull[k] * horizon[k] * squares).all()
         )
     return passed
+
+
+def _too_loose(model: Linearised, radius: Array, pull: Array) -> Mask:
+    loose = radius * (1 - pull / 2) >= 1
+    if model.feedback.shape[1] == 1:
+        pulled = model.feedback[:, 0] * (1 - pull[:, None]) ** (model.fed_back + 1)
+        loose |= 1 - pulled.sum(axis=1) <= 1 / MOST_MAGNIFIED
+    return loose & (pull < STRONGEST_PULL)
 
 
 def _gain_terms(model: Linearised, fit: Evidence, variance: Array) -> Array:

@@ -64,8 +64,8 @@ def _under_feedback() -> Iterator[Case]:
     vector = Vector(scenarios.unstable(130), "ARX", 1, 1)
     yield "arx_unstable", vector.check("m.a,m.b", limits.EXCITED, every=30)
 
-    vector = Vector(scenarios.regulated(400), "ARX", 1, 1, decimate=2)
-    yield "arx_never_excited", vector.check("m.a,m.b", limits.ADC_CENTRED, at=[399])
+    vector = Vector(scenarios.regulated(160), "ARX", 1, 1, delay=3)
+    yield "arx_never_excited", vector.check("m.a,m.b", limits.ADC_CENTRED, at=[159])
 
 
 def _armax() -> Iterator[Case]:

@@ -155,7 +155,7 @@ def regulated(rows: int, seed: int = 0) -> Record:
 
     u is in whole counts. The one relation that the record shows is the controller's, y = -u / 2.
     """
-    load = lfilter([1.0], np.poly([0.95, 0.95]), 5 * RandomState(seed).randn(rows))
+    load = lfilter([1.0], np.poly([0.97, 0.97]), RandomState(seed).randn(rows))
     y = lfilter([0.0, 0.1], [1.0, -0.7], load)
     return Record(np.round(-2 * y), single(y))
 

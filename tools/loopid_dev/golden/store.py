@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from loopid_dev.golden import estimator_cases, model_cases
+from loopid_dev.golden import design_cases, estimator_cases, model_cases, process_cases
 from loopid_golden import FOLDER, SUFFIX
 from loopid_tools.verify.blocks import same_vector
 
 
 def make_vectors() -> dict[str, bytes]:
-    cases = [*estimator_cases.cases(), *model_cases.cases()]
+    cases = [*estimator_cases.cases(), *model_cases.cases(), *process_cases.cases()]
     for name, vector in cases:
         if not all(vector.checks.values()):
             raise ValueError(f"{name} has a check that no row determines: {vector.checks}")
-    return {name: vector.encode() for name, vector in cases}
+    return {name: vector.encode() for name, vector in cases} | design_cases.vectors()
 
 
 def stale(fresh: dict[str, bytes], folder: Path = Path(FOLDER)) -> list[str]:

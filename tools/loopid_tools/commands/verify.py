@@ -15,9 +15,9 @@ SETTINGS = ("forgetting", "window", "decimate")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_board_arguments(parser, mount=True)
     parser.add_argument(
-        "--log", metavar="FILE", help="replay this record through ARX, in place of the vectors"
+        "--log", metavar="FILE", help="replay this record through ProcessModel, not the vectors"
     )
-    model = parser.add_argument_group("the model for --log")
+    model = parser.add_argument_group("any of these replays --log through ARX instead")
     model.add_argument("--na", type=int, metavar="N", help="past outputs (default: 2)")
     model.add_argument("--nb", type=int, metavar="N", help="past inputs (default: 2)")
     model.add_argument("--delay", type=int, metavar="N", help="in samples (default: 1)")
@@ -39,13 +39,23 @@ def run(args: argparse.Namespace) -> int:
         with open_board(args) as board:
             return 0 if verify_board(board) else 1
 
-    from loopid_tools.verify.record import record_vector, verify_record
+    from loopid_tools.verify.record import arx_vector, process_vector, verify_arx, verify_process
+    from loopid_tools.verify.targets import BoardTarget
 
     # A log that cannot be used is refused before the board's program is stopped.
     signals = read_signals(args.log, args)
     for note in signals.notes:
         print(note, file=sys.stderr)
     print(f"Input {', '.join(signals.inputs)}; output {', '.join(signals.outputs)}")
-    vector = record_vector(signals, **ORDERS | options)
+    # The process model needs no option, and has one input and one output.
+    is_plain = not options and len(signals.inputs) * len(signals.outputs) == 1
+    process = process_vector(signals) if is_plain else None
+    arx = None if process else arx_vector(signals, **ORDERS | options)
+    name = Path(args.log).name
     with open_board(args) as board:
-        return 0 if verify_record(board, Path(args.log).name, vector) else 1
+        target = BoardTarget(board)
+        print(target.description)
+        agrees = verify_process(target, name, process) if process else None
+        if agrees is None:
+            agrees = verify_arx(target, name, arx or arx_vector(signals, **ORDERS))
+        return 0 if agrees else 1

@@ -13,6 +13,17 @@ AFTER_QUIET = 3e-4
 DRIFT = 3e-2
 EXACT = 0.0
 
+# The two process models are different methods, so these limits are those of their answers. Both
+# must be within 5% of a plant's step response. A lag can be traded for dead time or a second lag
+# with little change in that, and friction for gain, so each of those alone gets twice as much.
+RESPONSE = 0.05
+TRADED = 0.1
+# On a user's log neither knows the plant, and each is only ready within 20% of it.
+LOGGED_RESPONSE = 0.2
+# The PID designs search different grids for the same flat optimum.
+INTEGRAL_GAIN = 0.1
+MARGIN = 0.03
+
 # The limit in double, as a share of that in single. RLS gains less: the floor under its pivots acts
 # as a slight prior, which is the same in any precision.
 IN_DOUBLE = 1e-4

@@ -4,12 +4,14 @@ The host works on whole records. So each class here is given all its rows when i
 `update` only steps to the next result.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 import loopid
 from loopid.arguments import Array
+from loopid_tools.verify import limits
 
 LARGEST_ROW = 1e30  # of weight * (x'x + y'y)
 ROWS_TO_SETTLE = 8  # for each parameter: the first estimates are wild, and leave their rounding
@@ -17,7 +19,7 @@ ROWS_TO_SETTLE = 8  # for each parameter: the first estimates are wild, and leav
 
 class _Stepper:
     accepted: Any
-    floored = False  # the device's counterpart runs on RLS
+    in_double = limits.IN_DOUBLE
     row = -1
 
     def update(self, *_: Any) -> bool:
@@ -81,7 +83,7 @@ class _Estimator(_Stepper):
 
 
 class RLS(_Estimator):
-    floored = True
+    in_double = limits.IN_DOUBLE_WITH_FLOOR
 
     def __init__(self, rows: tuple[Array, ...], n: int, outputs: int = 1, **settings: Any) -> None:
         super().__init__(rows)
@@ -132,7 +134,9 @@ class Model(_Stepper):
         self.y, self.decimate = rows[1], settings.get("decimate", 1)
         settings = {key: settings[key] for key in settings if key not in ("inputs", "outputs")}
         self.run = getattr(loopid, self.reference)(*rows, *orders, **settings)
-        self.accepted, self.floored = self.run.accepted, not settings.get("window")
+        self.accepted = self.run.accepted
+        if not settings.get("window"):
+            self.in_double = RLS.in_double
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.run, name)[self.row].tolist()
@@ -168,3 +172,24 @@ class ARMAX(Model):
 
 class NARX(Model):
     reference = "recursive_narx"
+
+
+class ProcessModel(_Stepper):
+    """A batch fit of the rows so far. It is another method, so double brings a board no closer."""
+
+    in_double = 1.0
+
+    def __init__(self, rows: tuple[Array, ...]) -> None:
+        u, y = rows
+        self.accepted = np.isfinite(u + y)
+        self._fit = cache(lambda count: loopid.process_model(u[:count], y[:count]))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._fit(self.row + 1), name)
+
+    @property
+    def determined(self) -> bool:
+        return self.ready
+
+    def step_response(self, ticks: int) -> Any:
+        return self._fit(self.row + 1).step_response(ticks).tolist()

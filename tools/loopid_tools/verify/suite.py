@@ -7,18 +7,20 @@ import loopid_golden
 from loopid_tools.board import Board
 from loopid_tools.verify.targets import BoardTarget, LocalTarget, Target
 
-# These cases need more heap than the smallest boards have, which says nothing of their results.
-LARGE = "_large"
-
 
 def verify_board(board: Board) -> bool:
     """Whether the package that is installed or mounted on a board passes the golden vectors."""
-    return report(BoardTarget(board), golden_vectors())
+    return _verify(BoardTarget(board))
 
 
 def verify_here(single: bool = True) -> bool:
     """The same under CPython: in true float32, as most boards compute, or else in double."""
-    return report(LocalTarget(single), golden_vectors())
+    return _verify(LocalTarget(single))
+
+
+def _verify(target: Target) -> bool:
+    print(target.description)
+    return report(target, golden_vectors())
 
 
 def golden_vectors() -> dict[str, bytes]:
@@ -26,15 +28,15 @@ def golden_vectors() -> dict[str, bytes]:
 
 
 def report(target: Target, vectors: Mapping[str, bytes]) -> bool:
+    """True if some vector passed and none failed."""
     width = max(map(len, vectors))
-    print(target.description)
     print(f"{'case':{width}}  {'rows':>6}  {'error':>7}  {'limit':>7}", flush=True)
     failed, left_out = [], 0
     for name, vector in vectors.items():
         rows, error, limit, fault = outcome = target.run(vector)
         verdict = "ok"
-        if name.endswith(LARGE) and outcome.out_of_memory:
-            verdict, left_out = "not run: it needs a larger heap", left_out + 1
+        if outcome.excuse:
+            verdict, left_out = f"not run: {outcome.excuse}", left_out + 1
         elif fault:
             verdict = f"FAILED {fault}"
             failed.append(name)
@@ -44,4 +46,4 @@ def report(target: Target, vectors: Mapping[str, bytes]) -> bool:
     summary = f"{len(vectors) - len(failed) - left_out} of {len(vectors)} passed"
     summary += f", {len(failed)} FAILED" if failed else ""
     print(summary + (f", {left_out} not run" if left_out else ""))
-    return not failed
+    return not failed and left_out < len(vectors)

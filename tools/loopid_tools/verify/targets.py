@@ -16,6 +16,7 @@ from loopid_tools.board import Board
 from loopid_tools.board.connection import BoardError
 from loopid_tools.board.package import FORGET_PACKAGE, mount_package
 from loopid_tools.errors import CommandError
+from loopid_tools.packing.package import LEFT_OUT
 from loopid_tools.verify.blocks import split, subject
 
 # Each part is in the board's heap three times over while it is compiled and decoded.
@@ -36,6 +37,13 @@ class Outcome(NamedTuple):
     @property
     def out_of_memory(self) -> bool:
         return "MemoryError" in self.fault
+
+    @property
+    def excuse(self) -> str:
+        """Why the vector could not run, where that says nothing against the package."""
+        if LEFT_OUT in self.fault:
+            return "not installed"
+        return "it needs a larger heap" if self.out_of_memory else ""
 
 
 class Target(Protocol):
@@ -110,7 +118,8 @@ class BoardTarget:
         name, arguments = subject(vector)
         for block in split(vector):
             if block[0] in MAKING:
-                board.exec(f"made+=uloopid.{name}({arguments}),")
+                call = f"({arguments})" if name[0].isupper() else ""  # a module is used as it is
+                board.exec(f"made+=uloopid.{name}{call},")
         board.exec(f"class Made:{name}=lambda*args,**key:made.pop()")
         self._send_runner()
         return "Made"

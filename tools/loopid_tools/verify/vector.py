@@ -27,7 +27,6 @@ class Vector:
         self.host = self._reference(rows)
         arguments = [*map(repr, args), *(f"{key}={value!r}" for key, value in settings.items())]
         self._opening = [blocks.start_block(name, ",".join(arguments).replace(" ", ""))]
-        self._in_double = limits.IN_DOUBLE_WITH_FLOOR if self.host.floored else limits.IN_DOUBLE
         self.checks: dict[str, int] = {}  # how many rows each expression is compared on
         self._table = np.column_stack(rows)
         self._lengths = [0 if argument.ndim == 1 else argument.shape[1] for argument in rows]
@@ -63,7 +62,7 @@ class Vector:
             expected = np.array(flat(eval(expression, {"m": self.host})))
             allowed = max(limit, limits.DRIFT) if limit and self._holding[row] else limit
             size = scale or float(np.linalg.norm(expected)) or 1.0
-            both = (allowed, allowed * self._in_double)
+            both = (allowed, allowed * self.host.in_double)
             self._after[row].append(blocks.check_block(expression, expected, size, both))
             self.checks[expression] += 1
         return self
@@ -91,10 +90,15 @@ class Vector:
         self._after[row].append(blocks.block(RESUME))
         return self
 
+    def first(self, expression: str) -> Self:
+        """Evaluate an expression in `m` before the first row."""
+        self._opening.append(blocks.block(DO, blocks.text(expression)))
+        return self
+
     def false_start(self, rows: int) -> Self:
         """Feed the first `rows`, and reset, before it all begins."""
-        self._opening += [*self._rows(0, rows), blocks.block(DO, blocks.text("m.reset()"))]
-        return self
+        self._opening += self._rows(0, rows)
+        return self.first("m.reset()")
 
     def encode(self) -> bytes:
         parts = list(self._opening)
