@@ -42,6 +42,14 @@ def test_every_window_with_small_batches(window, monkeypatch):
     assert distance_from_qr(theta, X, y, range(1, 400), window=window) < 1e-11
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("window", [40, 53])
+def test_many_parameters_and_a_record_that_ends_within_a_block(window):
+    X, y = regression_rows(333, 40)
+    theta = loopid.fixed_memory(X, y, window).theta
+    assert distance_from_qr(theta, X, y, range(40, 333, 4), window=window) < 1e-9
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_raw_adc_counts(seed):
     X, y = adc_rows(6000, seed)

@@ -1,8 +1,7 @@
 """The triangular factor of a growing set of rows, after every row, with no loop over the rows.
 
 `rows` is (n + m, ...): the columns [X y]. `factors` is (n + 1, n + m, ...): n rows [R z], where
-R theta = z, then a row that holds the squared length of each column of X and the length of each
-output's residual.
+R theta = z, then a row that holds the length of each output's residual.
 
 numpy's running sum adds one value at a time. So time is cut into short runs that lie side by side,
 on the last axes (place in the run, run, sequence), and all runs take each step at once.
@@ -20,7 +19,7 @@ from loopid.estimators.triangle import binary_scale
 # Keeps an empty pivot from dividing by zero. The columns are scaled to at most 1.
 EMPTY_PIVOT = 1e-280
 _FACTOR_VALUES = 1 << 20
-_LONGEST_RUN = 16
+_LONGEST_RUN = 10
 _FEW_VALUES = 3000  # in rows so few, cutting runs would cost more than it saves
 _NO_ROW = -(1 << 30)  # before the record, from any start
 _WORTH_A_CALL = 150  # values that numpy's running sum adds in the time that one call takes
@@ -120,7 +119,6 @@ def _rotate(rows: Array, factors: Array, start: Array | None, direction: int) ->
         _accumulate(steps[::direction])
         return steps.swapaxes(0, 1)
 
-    factors[n, :n] = sums_of((start[:n, :n] ** 2).sum(axis=0), rows[:n], rows[:n])
     for i in range(n):
         x, later, R = rows[i], rows[i + 1 :], factors[i, i:]
         sums = sums_of(first_sums[i, i:], x, rows[i:])
@@ -157,5 +155,4 @@ def merge_factors(factors: Array, others: Array) -> None:
         for k in range(i + 1):
             later[k] -= below[k] * R
         pivot[...], R[...] = length, merged
-    factors[n, :n] += others[n, :n]
     factors[n, n:] = np.sqrt(factors[n, n:] ** 2 + (others[:, n:] ** 2).sum(axis=0))

@@ -61,9 +61,9 @@ def _back_substitute(batch: Batch, held: Array) -> tuple[Array, NDArray[np.bool_
     (n, m), (factors, slots), times = held.shape, batch, len(batch.slots)
     theta = np.empty((n, m, factors.shape[-1]))
     determined = np.ones(times, dtype=bool)
-    output_energy = np.einsum("ikt,ikt->kt", factors[:, n:], factors[:, n:])
+    output_energy = _energy(factors[:, n:])
     for i in reversed(range(n)):
-        pivot, energy = factors[i, i], factors[n, i]
+        pivot, energy = factors[i, i], _energy(factors[: i + 1, i])
         known = np.einsum("jt,jkt->kt", factors[i, i + 1 : n], theta[i + 1 :])
         np.divide(factors[i, n:] - known, pivot, out=theta[i])
         if (pivot**2 > _SOUND**2 * energy + _FADED**2).all():
@@ -77,7 +77,12 @@ def _back_substitute(batch: Batch, held: Array) -> tuple[Array, NDArray[np.bool_
         if not usable.all():
             usable = usable.take(slots)
             last_usable = np.maximum.accumulate(np.where(usable, np.arange(1, times + 1), 0))
-            for k, values in enumerate(theta[i]):
-                values[slots] = np.append(held[i, k], values.take(slots)).take(last_usable)
+            kept = np.column_stack([held[i], theta[i].take(slots, axis=1)])[:, last_usable]
+            theta[i] = 0.0  # in the slots that have no row, which could overflow
+            theta[i][:, slots] = kept
             determined &= usable
     return theta, determined
+
+
+def _energy(entries: Array) -> Array:
+    return np.einsum("k...,k...->...", entries, entries)

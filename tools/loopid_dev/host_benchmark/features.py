@@ -39,5 +39,6 @@ def report(only: list[str]) -> Iterator[str]:
     yield "|---" * (len(_SIZES) + 2) + "|"
     for name, largest in sizes[-1].items():
         if not only or any(word in name for word in only):
-            times = " | ".join(f"{best_seconds(calls[name])[0] * 1e3:.3g}" for calls in sizes)
+            best = best_seconds(*(calls[name] for calls in sizes))
+            times = " | ".join(f"{seconds * 1e3:.3g}" for seconds in best)
             yield f"| {name} | {times} | {peak_megabytes(largest):.0f} |"

@@ -6,29 +6,27 @@ from collections.abc import Callable
 
 Call = Callable[[], object]
 
-_ENOUGH_SECONDS = 0.5
-_BRIEF_SECONDS = 0.2
-_FEWEST_RUNS, _MOST_RUNS = 3, 30
+_ENOUGH_SECONDS = 4.0
+_MOST_RUNS = 30
 
 
 def best_seconds(*calls: Call) -> list[float]:
-    """Each call's least CPU time, over all threads. They take turns, and so meet the same load."""
-    rounds: list[list[float]] = []
-    spent = 0.0
-    while len(rounds) < _FEWEST_RUNS or (spent < _ENOUGH_SECONDS and len(rounds) < _MOST_RUNS):
-        rounds.append([_seconds(call) for call in calls])
-        spent += sum(rounds[-1])
-    return [min(times) for times in zip(*rounds, strict=True)]
+    """Each call's least CPU time, over all threads.
+
+    They take turns, and so meet the same load. A turn is two runs, since the first finds the caches
+    cold and waits for the system's memory.
+    """
+    turns: list[list[float]] = [[] for _ in calls]
+    while sum(map(sum, turns)) < _ENOUGH_SECONDS and len(turns[0]) < _MOST_RUNS:
+        for call, times in zip(calls, turns, strict=True):
+            times += [_seconds(call), _seconds(call)]
+    return [min(times) for times in turns]
 
 
 def _seconds(call: Call) -> float:
-    """The better of two runs where they are brief, since the first finds the caches cold."""
-    times: list[float] = []
-    while len(times) < 2 and sum(times) < _BRIEF_SECONDS:
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return min(times)
+    start = time.process_time()
+    call()
+    return time.process_time() - start
 
 
 def peak_megabytes(call: Call) -> float:
