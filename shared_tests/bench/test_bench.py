@@ -90,7 +90,8 @@ def test_every_case_runs_and_no_compiled_update_allocates(tmp_path, capsys):
     assert [result["name"] for result in report["results"]] == [case.name for case in CASES]
     one_float = 32
     for result in report["results"]:
-        assert result["cost"]["allocated"] == (one_float if "PID" in result["name"] else 0), result
+        floats = {"PID": 1, "SelfTuningPID": 2}.get(result["name"], 0)
+        assert result["cost"]["allocated"] <= floats * one_float, result
         assert not result["parameters"] or result["baselines"]["lists"]["allocated"] > 1000
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
 

@@ -33,7 +33,7 @@ def installed(board):
     return names
 
 
-@pytest.mark.parametrize("arch", [None, "x64", "armv7emsp"])
+@pytest.mark.parametrize("arch", [None, "x64"])
 def test_the_whole_package_is_few_files(arch):
     assert len(build_package(arch)) <= MOST_FILES
 

@@ -21,10 +21,11 @@ MODULES = {
     "micropython": "const schedule",
     "struct": "calcsize pack pack_into unpack unpack_from",
     "sys": "implementation modules platform print_exception stdin stdout",
-    "time": "sleep sleep_ms sleep_us ticks_add ticks_diff ticks_ms ticks_us",
+    "time": "sleep sleep_ms sleep_us ticks_add ticks_diff ticks_ms ticks_us"
+    " perf_counter_ns",  # the last under CPython alone
 }
 # Only the async loop needs asyncio, and its caller has imported that.
-CALLERS_OWN = {"asyncio"}
+CALLERS_OWN = {"asyncio", "uasyncio"}
 MISSING_BUILTINS = {"NotImplemented", "complex", "compile", "format", "frozenset", "slice", "vars"}
 MISSING_METHODS = {
     *("center", "partition", "rpartition", "splitlines", "hex", "fromhex", "itemsize", "indices"),

@@ -113,6 +113,7 @@ def test_the_trials_run_every_native_module(tmp_path):
         board.load("trial")
         board.exec("import sys, uloopid")
         for each in trial.TRIALS.values():
-            board.exec(each.expression)
+            answer = board.eval(f"list({each.expression})")
+            assert answer == pytest.approx(each.expected or answer, rel=each.tolerance)
         loaded = {name.replace(".", "/") + ".mpy" for name in board.eval("list(sys.modules)")}
     assert {name for name in build_package("x64") if "native_" in name} <= loaded

@@ -48,7 +48,9 @@ def test_the_cache_follows_its_inputs_and_survives_damage(tmp_path, monkeypatch)
         return len(made)
 
     assert [build("a"), build("a"), build("b"), build("b", 1), build("b", 1)] == [1, 1, 2, 3, 3]
-    archive = tmp_path / "built" / "x.zip"
+    archives = list((tmp_path / "built").iterdir())
+    assert len(archives) == 2
+    (archive,) = [each for each in archives if b"outb1" in each.read_bytes()]
     whole = archive.read_bytes()
     for count, damaged in enumerate([whole[:40], whole.replace(b"outb1", b"outb2"), b""], 4):
         archive.write_bytes(damaged)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Collection
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +24,7 @@ ARCHITECTURES = tuple(TARGETS)
 DEVICE = Path(uloopid.__file__).parent
 COMPILER = Path(__file__).with_name("compiler")
 ON_BOARD = Path(__file__).with_name("on_board")
+_REASON = repr("<the reason for lists>")  # filled in last, as linking takes seconds
 
 
 def build_package(
@@ -40,29 +42,33 @@ def build_package(
     target = TARGETS.get(arch or "")
     if arch and not target:
         reason = reason or f"there are no compiled kernels for {arch}"
-    compiler = None if as_source else programs.mpy_cross()
     native = native_modules(arch) if arch and target else {}
 
-    def make() -> Files:
+    def link() -> Files:
+        sources = lowered_sources(bool(target))
+        sources[HOMES["NATIVE"]] = f"NATIVE = {bool(target)}\nNATIVE_REASON = {_REASON}\n"
         sizes = {name: len(code) for name, code in native.items()}
-        sources = lowered_sources(bool(target), reason)
-        is_xtensa = bool(target and target.is_xtensa)
-        texts, imported = packed(sources, sizes, features, most_files, is_xtensa)
-        files = {f"{name.replace('.', '/')}.mpy": native[name] for name in sorted(imported)}
-        for stem, text in texts.items():
-            # Tracebacks name the module, not its file: the board already holds that string.
-            name = f"{PACKAGE}.{stem}".removesuffix(".__init__")
-            if compiler:
-                files[f"{PACKAGE}/{stem}.mpy"] = bytecode(text, name)
-            else:
-                files[f"{PACKAGE}/{stem}.py"] = f"# {PACKAGE}.{stem}\n{text}".encode()
-        return files
+        texts = packed(sources, sizes, features, most_files, bool(target and target.is_xtensa))
+        return {stem: text.encode() for stem, text in texts.items()}
 
-    is_whole = tuple(features) == FEATURES and most_files == MOST_FILES
-    settings = (reason, features, most_files, compiler, native)
-    return cached(f"{arch or 'lists'}-{'whole' if is_whole else 'part'}", settings, _inputs(), make)
+    name = f"linked-{arch if target else 'lists'}"
+    linked = cached(name, (tuple(features), most_files), _inputs(), link)
+    reason = None if target else reason or uloopid.NATIVE_REASON
+    texts = {stem: text.decode().replace(_REASON, ascii(reason)) for stem, text in linked.items()}
+    files = {}
+    for stem, text in texts.items():
+        # Tracebacks name the module, not its file: the board already holds that string.
+        name = f"{PACKAGE}.{stem}".removesuffix(".__init__")
+        if name in native:
+            files[f"{PACKAGE}/{stem}.mpy"] = native[name]
+        elif as_source or not programs.mpy_cross():
+            files[f"{PACKAGE}/{stem}.py"] = f"# {PACKAGE}.{stem}\n{text}".encode()
+        else:
+            files[f"{PACKAGE}/{stem}.mpy"] = bytecode(text, name)
+    return files
 
 
+@cache
 def bytecode(source: str, name: str) -> bytes:
     """Compile one module with mpy-cross; `name` is what tracebacks show, with no line numbers."""
     if sys.platform != "win32":
@@ -86,7 +92,7 @@ def families() -> list[Module]:
     return [module for module in Package(DEVICE).modules() if module.exports()]
 
 
-def lowered_sources(native: bool, reason: str | None = None) -> dict[str, str]:
+def lowered_sources(native: bool) -> dict[str, str]:
     """Each module's text, by its name, with records lowered and constants written out."""
 
     def make() -> Files:
@@ -98,10 +104,7 @@ def lowered_sources(native: bool, reason: str | None = None) -> dict[str, str]:
         return {module.name: with_constants_inlined(module).encode() for module in modules}
 
     files = cached("lowered-native" if native else "lowered-lists", None, _inputs(), make)
-    sources = {name: text.decode() for name, text in files.items()}
-    if native or reason:
-        sources[HOMES["NATIVE"]] = f"NATIVE = {native}\nNATIVE_REASON = {reason!a}\n"
-    return sources
+    return {name: text.decode() for name, text in files.items()}
 
 
 def native_modules(arch: str) -> Files:

@@ -13,8 +13,9 @@ Files = dict[str, bytes]
 
 
 def cached(name: str, settings: object, inputs: Iterable[Path], make: Callable[[], Files]) -> Files:
-    """What `make` returns. There is one archive for each name, so the cache does not grow."""
+    """What `make` returns. New inputs replace the one archive of that name and settings."""
     digest = hashlib.sha256(repr(settings).encode())
+    name += "-" + digest.hexdigest()[:8]
     for path in sorted(inputs):
         digest.update(path.name.encode() + path.read_bytes())
     mark = digest.hexdigest().encode()

@@ -13,7 +13,7 @@ from loopid_tools.build import ARCHITECTURES, build_package, native_modules
 from loopid_tools.build_cache import Files
 from loopid_tools.compiler.targets import target_name
 from loopid_tools.errors import CommandError
-from loopid_tools.packing.features import FEATURES, MOST_FILES
+from loopid_tools.packing.features import BRINGS, FEATURES, MOST_FILES
 
 NAME = "uloopid"
 NATIVE_FORMAT = (6, 3)
@@ -56,6 +56,7 @@ def package_of(
     most_files: int = MOST_FILES,
 ) -> Package:
     """With compiled kernels, unless `why_lists` is given, or the board or this computer has one."""
+    features = {*features, *(BRINGS.get(name) or name for name in features)}
     features = tuple(name for name in FEATURES if name in features)
     why_lists = why_lists or why_not_native(info)
     target = None if why_lists else target_name(info.arch or "", info.name)

@@ -34,13 +34,18 @@ del sys.modules['__init__']"""
 
 @dataclass(frozen=True)
 class Trial:
-    """An expression for on_board/trial.py that gives numbers, and how far each may be off."""
+    """An expression for on_board/trial.py that gives numbers, and how far each may be off.
+
+    They are `expected`, or else what the package's source gives on this computer.
+    """
 
     expression: str
     tolerance: float = 1e-3  # float32 beside double
+    expected: tuple[float, ...] = ()
 
 
 _TERMS = ["1", "y[t-1]", "u[t-1]"]
+_FIRST_LINE = b"~2dF0000000P0000000@0l3@000@T^"  # a sample of 1, 2 and 3
 TRIALS = {
     "RLS": Trial("estimate(uloopid.RLS(3,0.95))"),
     "FixedMemoryLS": Trial("estimate(uloopid.FixedMemoryLS(3,12))"),
@@ -53,7 +58,8 @@ TRIALS = {
     "ProcessModel": Trial(
         "(lambda m:[m.gain,m.time_constant])(identify(uloopid.ProcessModel(),300))", 0.02
     ),
-    "SelfTuningPID": Trial("tune(uloopid.SelfTuningPID(0.01,(0,1000)))", 0.05),
+    "SelfTuningPID": Trial("tune(uloopid.SelfTuningPID(0.01,(0,1000)))", 0.05, (1000, 2, 1)),
+    "Telemetry": Trial("report(uloopid.Telemetry(0.01,baud=0))", 0, tuple(_FIRST_LINE)),
     "design": Trial("uloopid.design.design_pid([-0.9],[0.2],3,0.01)[:2]", 0.05),
 }
 
@@ -84,7 +90,7 @@ class _Run:
 
     def check(self, name: str) -> None:
         trial = TRIALS[name]
-        expected = _answer_here(trial)
+        expected = trial.expected or _answer_here(trial)
         try:
             answer = self._answer(name)
         except BoardError as error:

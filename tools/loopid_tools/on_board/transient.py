@@ -6,7 +6,7 @@ if TYPE_CHECKING:
 
 
 def _transient(*main: str) -> "Any":
-    """The function main[1] of the file main[0]. These names, and one cell, cost the least heap."""
+    """The function main[1] of the file main[0]. Such names, in one cell, save heap."""
 
     def send(*args: "Any", **key: "Any") -> "Any":
         try:

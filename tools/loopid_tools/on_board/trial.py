@@ -51,3 +51,14 @@ def control(controller: "Any", ticks: int) -> float:
 def tune(controller: "Any") -> "list[float]":
     """Rounding changes the path that it takes, and so its gains, but not where it ends."""
     return [control(controller, 1000), controller.model.gain, int(controller.state == "tuned")]
+
+
+def report(telemetry: "Any") -> "list[float]":
+    """The characters of its first line, to a console that asks on every other poll."""
+    link, asking, written = telemetry._link, [b"", b"1"], []
+    link._poll = lambda _: asking.reverse() or asking[0]
+    link._read, link._write = len, lambda burst: written.append(bytes(burst))
+    link._byte[0], link._abandoned = 7, lambda: True
+    for _ in range(20):
+        telemetry.send(1, 2, 3)
+    return list(written[0].split()[0])

@@ -18,6 +18,7 @@ ESSENTIALS = ("RLS", "ARX", "PID", "FixedMemoryLS", "NLMS", "PolyFit")
 _LARGE = ("ProcessModel", "design", "SelfTuningPID")
 _SMALL = [name for name in HOMES if name not in (*ESSENTIALS, *_LARGE, *ALWAYS)]
 FEATURES = (*ESSENTIALS, SAVING, *_SMALL, *_LARGE)
+BRINGS = {"run_loop": "Telemetry", "run_loop_async": "Telemetry"}  # whose code it needs anyway
 
 # Whose heap the linker spares, where it must choose: that of a small program's one class, and not
 # that of what is only used beside a larger one. The others count as 1.

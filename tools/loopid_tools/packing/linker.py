@@ -76,7 +76,9 @@ def link(
         native = [stand_ins[s.module] for s in each.symbols if s.module in foreign]
         item.loads = native + [items[d] for d in needs[each] if not constructors.is_occasional(d)]
         item.imports = [items[d] for d in needs[each] if items[d].kind == item.kind]
-        item.imports += native if each in resident else map(items.get, graph.binders(each.early))
+        item.imports += (
+            native if each in resident else [items[d] for d in graph.binders(each.early)]
+        )
 
     minor = [*(d for each in kept for d in lazily[each]), *filter(constructors.is_occasional, kept)]
     roots = {items[each]: MINOR for each in minor}

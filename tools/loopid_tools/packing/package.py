@@ -41,8 +41,8 @@ def packed(
     features: Collection[str],
     most_files: int,
     has_instruction_memory: bool = False,
-) -> tuple[dict[str, str], set[str]]:
-    """Each module's text by its file's stem, and the native modules that they import."""
+) -> dict[str, str]:
+    """Each module's text by its file's stem. That of a native module which they import is empty."""
     names = [name for name in HOMES if name in features or name in ALWAYS]
     public = {name: HOMES[name] for name in names}
     modules = {name: import_module(f"{PACKAGE}.{name}") for name in MODULES if name in features}
@@ -65,7 +65,8 @@ def packed(
         start += _NO_ROOM
         native_import = re.compile(r"(?m)^( *)(from \.native_\w+ import .*)")
         texts = {stem: native_import.sub(_GUARDED_IMPORT, text) for stem, text in texts.items()}
-    return {"__init__": start, **texts}, linked.foreign
+    native = {name.removeprefix(f"{PACKAGE}."): "" for name in sorted(linked.foreign)}
+    return {"__init__": start, **texts, **native}
 
 
 def _without_saving(text: str) -> str:
