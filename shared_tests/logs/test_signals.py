@@ -93,6 +93,7 @@ def test_rows_count_as_time_unless_dt_is_given(signals):
         ("left_rpm,right_rpm,right_pwm,left_pwm", [NOISE, Y, U, NOISE], ["--input", "3"]),
         ("rpm,speed_cmd", [Y, U], []),
         ("sensor.room,sensor.heater_power", [Y, U], []),
+        ("Voltage(V),Current(A),Power(W)", [Y, U, U * Y], []),
         ("pwm_r,rpm_r,note", [U, Y, NOISE], []),
         ("", [K, K * 0.3, U, Y], []),
         ("time,uptime2,x,a,temp", [K, K, K * 7, U, Y], []),
@@ -206,3 +207,11 @@ def test_a_steadily_rising_output_is_no_clock(signals, header, columns, options)
     got = signals(header, columns, *options)
     assert got.dt == pytest.approx(0.1)
     assert_array_equal([got.u, got.y], [U, K * 3])
+
+
+def test_a_logger_that_slows_down_during_a_rest_leaves_no_gap(signals):
+    rows = np.r_[LONG[:200], LONG[200:500:30], LONG[500:]]
+    u = np.where((LONG < 190) | (LONG > 510), LONG // 5 % 2, 0)
+    got = signals("time,u,y", [rows, u[rows], WARMING[rows]])
+    assert_array_equal(got.u, u)
+    assert_allclose(got.y, WARMING, atol=1.5)

@@ -147,7 +147,11 @@ def _stretches(time: Floats, bridged: float, y: Floats | None = None) -> list[sl
     hidden = steps > bridged
     if y is not None:
         hidden |= np.any(np.abs(np.diff(y, axis=0)) > U_MOVES * np.ptp(y, axis=0), axis=1)
-    gaps = (steps < 0) | ((steps > _usual(steps)[1]) & hidden)
+    pauses = np.flatnonzero((steps > _usual(steps)[1]) & hidden)
+    # Long steps in a run are a logger that has slowed down, as testers do during a rest.
+    around = np.pad(steps, 2)[pauses[:, None] + np.arange(5)]
+    gaps = steps < 0
+    gaps[pauses] = steps[pauses] > PAUSE_STEPS * np.median(around, axis=1)
     edges = [0, *(np.flatnonzero(gaps) + 1).tolist(), len(time)]
     return [slice(*pair) for pair in pairwise(edges)]
 

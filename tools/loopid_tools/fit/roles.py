@@ -164,6 +164,14 @@ def _partners(log: Log, columns: list[int], others: list[int]) -> list[int]:
     return alike or columns
 
 
+def _battery(log: Log, columns: list[int]) -> list[int]:
+    """A current that comes and goes, and a voltage that stays up."""
+    pair = _exactly(log, columns, "current") + _exactly(log, columns, "voltage")
+    sizes = np.abs(log.values[:, pair])
+    stays_up = 2 * np.fmin.reduce(sizes) > np.fmax.reduce(sizes)
+    return pair if stays_up.tolist() == [False, True] else []
+
+
 def _guess(
     log: Log, free: list[int], u: list[int], y: list[int], has_setpoint: bool
 ) -> tuple[list[int], list[int]]:
@@ -182,6 +190,9 @@ def _guess(
             f"name the plant's with --input and --output. The columns are {log.listing()}"
         )
     measured = _called(log, free, MEASURED, COMMAND) or _called(log, free, MAYBE_MEASURED, INPUT)
+    battery = [] if measured or _called(log, free, COMMAND) else _battery(log, free + u + y)
+    if battery and u in ([], battery[:1]) and y in ([], battery[1:]):
+        return battery[:1], battery[1:]
     others = [i for i in free if i not in measured]
     drives = _called(log, others, INPUT)
     outputs = [i for i in _called(log, others, OUTPUT) if i not in drives]
