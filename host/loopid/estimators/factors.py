@@ -19,7 +19,7 @@ from loopid.estimators.triangle import binary_scale
 # Keeps an empty pivot from dividing by zero. The columns are scaled to at most 1.
 EMPTY_PIVOT = 1e-280
 _FACTOR_VALUES = 1 << 20
-_LONGEST_RUN = 10
+_LONGEST_RUN = 16
 _FEW_VALUES = 3000  # in rows so few, cutting runs would cost more than it saves
 _NO_ROW = -(1 << 30)  # before the record, from any start
 _WORTH_A_CALL = 150  # values that numpy's running sum adds in the time that one call takes
