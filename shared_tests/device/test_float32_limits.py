@@ -169,3 +169,35 @@ def test_a_late_move_of_the_operating_point_is_followed(learner, rows, tmp_path)
     x, y = np.reshape(spells, (4, 2)).T
     faded = (1 - 2**-22) ** rows if "22" in learner else 1
     within(1e-4, theta, np.polyfit(x, y, 1, w=np.sqrt([faded, faded, 1, 1]))[::-1])
+
+
+def textbook(rows, forgetting):
+    """The covariance form in float32, from P0 = 1000 I."""
+    n, lam = rows.x.shape[1], np.float32(forgetting)
+    p, theta, found = np.eye(n, dtype=np.float32) * 1000, np.zeros(n, np.float32), []
+    with np.errstate(all="ignore"):
+        for x, y in zip(*map(np.float32, rows), strict=True):
+            gain = p @ x / (lam + x @ p @ x)
+            theta = theta + gain * (y - x @ theta)
+            p = (p - np.outer(gain, x @ p)) / lam
+            found.append(theta)
+    return np.array(found, float)
+
+
+@pytest.mark.parametrize(
+    ("rows", "forgetting", "judged"),
+    [
+        (lambda: lagged(scenarios.adc_counts(30_000), constant=True), 0.999, np.s_[1000:, 1:]),
+        (lambda: lagged(scenarios.scaled(5000, 1e-4)), 0.99, np.s_[50:]),
+        (lambda: lagged(scenarios.scaled(5000, 1e4)), 0.99, np.s_[50:]),
+        (lambda: lagged(scenarios.quiet_spell("zeros", 20_000, after=2000)), 0.99, np.s_[-500:]),
+    ],
+    ids=["counts", "small", "large", "quiet"],
+)
+def test_the_textbook_recursion_fails_where_ours_holds(rows, forgetting, judged):
+    rows = rows()
+    found = textbook(rows, forgetting)
+    exact = loopid.rls(*rows, forgetting).theta[judged]
+    worst = np.max(np.linalg.norm(found[judged] - exact, axis=-1) / np.linalg.norm(exact, axis=-1))
+    print(f" {worst:.1e}; finite for {np.isfinite(found).all(axis=1).sum()} rows")
+    assert not worst < 0.1

@@ -144,4 +144,5 @@ def _checksum(data: "Any") -> bytes:
 
 
 def _is_among(name: str, names: str) -> bool:
-    return any(part in names.split() for part in name.split("."))
+    names = " " + names + " "
+    return any(" " + part + " " in names for part in name.split("."))
