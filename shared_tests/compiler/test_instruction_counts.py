@@ -14,16 +14,14 @@ ALLOWANCE = 1.05
 
 # For each of CORES.
 INSTRUCTIONS = {
-    "RLS(2, 0.99)": (603, 5050, 3886, 4192),
-    "RLS(4, 0.99)": (1013, 10439, 7933, 8608),
-    "RLS(12, 0.99)": (3594, 50343, 37677, 41129),
-    "FixedMemoryLS(4, 50)": (3002, 34174, 25888, 28703),
-    "ARX(2, 2)": (2271, 20668, 15855, 17157),
+    "RLS(2, 0.99)": (690, 3883, 2515, 2882, 3184, 913),
+    "RLS(4, 0.99)": (1021, 7746, 4945, 5640, 6374, 1443),
+    "RLS(12, 0.99)": (3117, 36723, 23497, 26118, 30950, 4388),
+    "FixedMemoryLS(4, 50)": (3121, 27074, 18181, 19909, 23047, 5678),
 }
 BYTES = {
-    "rls": (2072, 3485, 3317, 3835),
-    "fixed_memory": (2373, 3645, 3535, 4135),
-    "equation": (4542, 6108, 5926, 6696),
+    "rls": (3340, 5150, 4752, 5498, 5353, 4017),
+    "fixed_memory": (3516, 5094, 4794, 5510, 5401, 4129),
 }
 
 
@@ -31,10 +29,7 @@ def counts(arch, call, warm_up, ticks):
     """The instructions in each of `ticks` updates."""
     with compiled_for(arch) as machine:
         learner = eval(f"uloopid.{call}", {"uloopid": uloopid})
-        if isinstance(learner, uloopid.ARX):
-            record = scenarios.excited(warm_up + ticks)
-        else:
-            record = scenarios.regression(warm_up + ticks, len(learner.theta))
+        record = scenarios.regression(warm_up + ticks, len(learner.theta))
         rows = list(zip(*(column.tolist() for column in record), strict=True))
         assert all(learner.update(*row) for row in rows[:warm_up])
         result = []
@@ -43,8 +38,7 @@ def counts(arch, call, warm_up, ticks):
                 counter.clear()
                 assert learner.update(*row)
                 result.append(counter.total())
-    # These are the ones that programs run in a hard interrupt on any core.
-    assert machine.stack_depth <= 512 or isinstance(learner, uloopid.ARX)
+    assert machine.stack_depth <= 512
     return sorted(result)
 
 
