@@ -58,7 +58,8 @@ def age(memory: Memory, new_rows: float) -> float:
     term = new_rows + (lam - 1.0) * rows - memory.lost_rows
     memory.rows += term
     memory.lost_rows = (memory.rows - rows) - term
-    add_scaled(memory.factor.d, memory.lost.d, 0, memory.factor.n, memory.factor.d, lam - 1.0)
+    if lam < 1.0:
+        add_scaled(memory.factor.d, memory.lost.d, 0, memory.factor.n, memory.factor.d, lam - 1.0)
     return 1.0
 
 

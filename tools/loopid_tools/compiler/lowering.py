@@ -71,9 +71,10 @@ class Lowering(ast.NodeTransformer):
         return known if isinstance(known, Held) else None
 
     def constructed(self, node: ast.expr) -> Record | None:
-        if not isinstance(node, ast.Call):
-            return None
-        source = self.follower.class_named(node.func, self.scope.module)
+        return self.record_named(node.func) if isinstance(node, ast.Call) else None
+
+    def record_named(self, node: ast.expr) -> Record | None:
+        source = self.follower.class_named(node, self.scope.module)
         return self.follower.records.get(source) if source else None
 
     def callee(self, node: ast.expr) -> Function | None:
@@ -137,10 +138,8 @@ class Lowering(ast.NodeTransformer):
         match node.value:
             case ast.Constant(str()):
                 return ast.Pass()
-            case ast.Call(ast.Name("shortcut"), [_, _, entry, *_]) if function := self.callee(
-                entry
-            ):
-                return self.shortcut(self.visit(node.value), function)
+            case ast.Call(ast.Name("shortcut"), [_, _, name, *_]) if entry := self.callee(name):
+                return self.shortcut(self.visit(node.value), entry)
         return self.generic_visit(node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
@@ -179,11 +178,8 @@ class Lowering(ast.NodeTransformer):
         known = self.follower.type_of(node.value, self.scope)
         if not isinstance(known, Held):
             name = ast.unparse(node.value)
-            if (
-                known is None
-                and node.attr in self.follower.only_fields
-                and name not in self._modules
-            ):
+            is_unknown = known is None and name not in self._modules
+            if is_unknown and node.attr in self.follower.only_fields:
                 raise self.refusal(node, f"annotate `{name}` with its record's class")
             return self.generic_visit(node)
         field = known.record.field(node, self.scope.module)
@@ -266,17 +262,14 @@ class Packed(Lowering):
         return call
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        return (
-            ast.Constant(True) if ast.unparse(node) == "plug_heap()" else super().visit_Call(node)
-        )
+        if ast.unparse(node) == "plug_heap()":
+            return ast.Constant(True)
+        return super().visit_Call(node)
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
         """A record's class brings along the function that builds and packs one."""
         for alias, name in zip(list(node.names), bound_names(node), strict=True):
-            if (
-                self.follower.class_named(ast.Name(name), self.scope.module)
-                in self.follower.records
-            ):
+            if self.record_named(ast.Name(name)):
                 node.names.append(ast.alias(f"{alias.name}Packed", f"{name}Packed"))
         return node
 
