@@ -10,7 +10,8 @@ def _transient(*main: str) -> "Any":
 
     def send(*args: "Any", **key: "Any") -> "Any":
         try:
-            value = getattr(__import__("uloopid." + main[0], None, None, "_"), main[1])(*args, **key)
+            module = __import__("uloopid." + main[0], None, None, "_")
+            value = getattr(module, main[1])(*args, **key)
         finally:
             for name in list(globals()):
                 if name.startswith("_new"):
