@@ -2,7 +2,6 @@
 
 from uloopid.control.feedback import Law, Loop, between
 from uloopid.control.pid_search import DONE, DOUBTING, IDLE
-from uloopid.control.probe import CLEAR
 from uloopid.control.redesign import start, weigh
 from uloopid.control.reference import friction, rest_at, seat
 from uloopid.control.tuner_state import (
@@ -16,7 +15,7 @@ from uloopid.control.tuner_state import (
     hold_more,
     soften,
 )
-from uloopid.control.vigil import ANSWERING
+from uloopid.control.vigil import is_suspect
 from uloopid.models.process.fit import doubt
 from uloopid.models.process.process import Process
 from uloopid.models.process.selection import Search
@@ -67,11 +66,13 @@ def learn(tuner: Tuner, loop: Loop, process: Process) -> bool:
 def _is_usable(tuner: Tuner, search: Search) -> bool:
     """On the first approach any fit is. Later it must be sure of what the loop depends on."""
     plant = search.published.plant
-    if not search.provisional or search.holding or tuner.answer.state != ANSWERING:
+    if not search.provisional or search.holding or is_suspect(tuner.answer, tuner.tuning.pace):
         return False
     if plant.b0 == 0.0 or plant.b0 * tuner.probe.direction < 0.0:
         return False
     if tuner.phase == TUNED and not tuner.adapt:
+        return False
+    if tuner.phase > APPROACHING and plant.b0 * tuner.reference.plant.b0 < 0.0:
         return False
     stable = plant.a0 >= 0.0 and plant.a1 > 0.0
     if search.ready and (stable or tuner.tuning.followed):
@@ -92,7 +93,7 @@ def _adopt(tuner: Tuner, loop: Loop, process: Process) -> bool:
     law = loop.law
     plant = process.search.published.plant
     if tuner.phase <= APPROACHING or tuner.rise != 0.0:
-        clear = CLEAR * tuner.tuning.noise
+        clear = tuner.sensed.clear
         hold(tuner, loop, seat(reference, process.search) - loop.feedforward)
         reference.anchor = between(reference.anchor, loop.y - clear, loop.y + clear)
         process.effort >>= 1
@@ -107,6 +108,7 @@ def _adopt(tuner: Tuner, loop: Loop, process: Process) -> bool:
     if tuner.phase == EXPLORING or plant.b0 * law.kp < 0.0:
         law.kp = law.ki = law.kd = 0.0
         tuner.tuning.pace = 2.0 * (plant.dead_time + 2.0)
+    tuner.boost = 1.0
     tuner.phase = max(tuner.phase, APPROACHING)
     return True
 

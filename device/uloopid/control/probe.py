@@ -7,22 +7,27 @@ also bounds what the first models may ask for.
 from uloopid.control.feedback import Loop, between
 
 LAG = 3.0  # ticks by which y is smoothed, for decisions: that leaves 0.4 of its noise
-LISTENING = 8.0  # ticks: enough to gauge the noise
-# In deviations of one reading:
-CLEAR = 3.0  # and so 8 of a smoothed y
-ROOM = 8.0  # a set-point that is nearer leaves no room to learn in
+LISTENING = 6.0  # ticks: enough to gauge the noise
+ROOM = 3.0  # clear changes: a set-point that is nearer leaves no room to learn in
 # In shares of the distance to the set-point:
 PROGRESS = 0.01
-SHORT = 0.6
-WRONG_WAY = 0.2  # then it tries the other way
+SHORT = 0.6  # y fell this short, so it coasts less than was thought
+WRONG_WAY = 0.2  # then a drive that has another way tries that
 # A steady reading hides the sensor's steps, and a plant near its set-point may be coasting. So it
 # listens for longer while the set-point is within this share of the reading.
 NEAR = 0.03
-# The ramp slows to this as y comes near, and where it would need a negative gain.
-CAUTION = 0.33
-RETREAT = 4.0  # how much quicker u falls in a dip
-# Without a model, all that bounds y's coasting is the time that it took to answer.
+CAUTION = 0.33  # the ramp slows to this where the set-point is near, or needs a negative gain
+RETREAT = 4.0  # how much quicker u falls back
+# In times that y took to answer, which is all that bounds its coasting without a model:
 COASTING = 0.5
+COASTED = 10.0
+
+
+class Sensed:
+    y: float = 0.0  # smoothed
+    lead: float = 0.0  # of the reading over that; 0 for a lone spike
+    jumped: bool = False
+    clear: float = 0.0  # a change of y that is not noise
 
 
 class Probe:
@@ -31,16 +36,36 @@ class Probe:
     direction: float = 0.0  # the gain's sign, where the user has given it
     way: float = 0.0  # that u goes from the safe output; 0 while it listens
     toward: float = 0.0  # the way that y is to go
+    refused: float = 0.0  # minus how far the drive took y, where that was the wrong way
+    gentle: bool = False
+    drifting: bool = False  # y was leaving the set-point at the safe output
     reach: float = 0.0  # the share of the way to the limit
     peak: float = 0.0  # the reach that it is falling back from
-    outrun: bool = False
-    complete: bool = False  # the ramp came to its limit before y came near
-    ticks: float = 0.0  # of listening, or since y last answered
+    outrun: bool = False  # y came near before the ramp had come to its limit
+    complete: bool = False  # or the other way round
+    ticks: float = 0.0  # of listening, of the ramp, or of a stall
+    window: float = 0.0  # ticks to listen for, beyond the least
+    spent: float = 0.0  # ticks of full drive
     failures: int = 0  # ways that moved nothing
     start: float = 0.0  # y when it began to listen, or to ramp
     mark: float = 0.0  # y when it last answered
     coasting: float = 0.0  # in ticks; 0 until y has answered
-    drifting: bool = False  # y was moving at the safe output
+
+
+def sense(sensed: Sensed, y: float) -> None:
+    """A jump counts from its second reading on."""
+    jumped = abs(y - sensed.y) > 2.0 * sensed.clear
+    if jumped and not sensed.jumped:
+        y = sensed.y
+    sensed.jumped = jumped
+    sensed.y += (y - sensed.y) / (1.0 + LAG)
+    sensed.lead = y - sensed.y
+
+
+def heading(probe: Probe, sensed: Sensed) -> float:
+    """Where y would coast to, as far as that is clear of the noise."""
+    rate = (sensed.lead - between(sensed.lead, -sensed.clear, sensed.clear)) / LAG
+    return sensed.y + sensed.lead + rate * probe.coasting
 
 
 def listen(probe: Probe, y: float) -> None:
@@ -48,50 +73,91 @@ def listen(probe: Probe, y: float) -> None:
     probe.start = probe.mark = y
 
 
-def explore(probe: Probe, loop: Loop, y: float, noise: float) -> float:
-    """u for this tick. y is smoothed, and `noise` is the deviation of one reading."""
-    if probe.way == 0.0 and probe.ticks == 0.0:
-        listen(probe, y)
-    probe.ticks += float(loop.ticks)
+def explore(probe: Probe, loop: Loop, sensed: Sensed) -> float:
+    """u for this tick."""
     if probe.way == 0.0:
-        _consider(probe, loop, y, noise)
+        _consider(probe, loop, sensed)
         return loop.safe
-    clear = CLEAR * noise
     distance = probe.toward * (loop.setpoint - probe.start)
-    ahead = probe.toward * (heading(probe, loop, y, noise) - probe.start)
-    progress = probe.toward * (y - probe.mark)
-    if progress > clear + PROGRESS * abs(distance):
-        probe.coasting = probe.coasting if probe.coasting > 0.0 else COASTING * probe.ticks
-        probe.mark = y
-        probe.ticks = 0.0
-    elif progress < 0.0:
-        probe.mark = y
-
+    done = probe.toward * (sensed.y - probe.start)
+    ahead = probe.toward * (heading(probe, sensed) - probe.start)
+    probe.ticks += float(loop.ticks)
+    probe.spent += float(loop.ticks) if probe.reach == 1.0 else 0.0
+    if done > sensed.clear + PROGRESS * distance and probe.coasting == 0.0:
+        probe.coasting = COASTING * probe.ticks
     if ahead >= distance:
         probe.peak = max(probe.peak, probe.reach)
-        probe.ticks = 0.0
         _climb(probe, -RETREAT)
     elif probe.peak > 0.0:
         # The level that holds y lies between the two, and the step there teaches more than a ramp.
         probe.reach = 0.5 * (probe.reach + probe.peak)
         probe.peak = 0.0
-        if probe.toward * (loop.y - probe.start) < SHORT * distance:
-            probe.coasting *= SHORT
-    elif probe.toward != probe.way and probe.direction == 0.0:
+        probe.coasting *= SHORT if done < SHORT * distance else 1.0
+    elif probe.gentle:
         _climb(probe, CAUTION)
     else:
-        _climb(probe, between(1.0 - 2.0 * ahead / (abs(distance) + clear), CAUTION, 1.0))
-    if probe.reach == 0.0 and probe.toward * (loop.setpoint - y) < 0.0:
-        listen(probe, y)
+        _climb(probe, between(1.5 - 2.5 * ahead / (abs(distance) + sensed.clear), CAUTION, 1.0))
 
     both_ways = loop.low < loop.safe < loop.high
-    reversible = both_ways and probe.direction == 0.0 and probe.coasting == 0.0
-    wrong = not probe.drifting and -ahead > WRONG_WAY * distance + 2.0 * clear
-    if probe.ticks > probe.patience * (1.0 if both_ways else 2.0) or (reversible and wrong):
-        probe.failures += 1 if reversible else 2
-        listen(probe, y)
-    limit = loop.high if probe.way > 0.0 else loop.low
-    return loop.safe + probe.reach * (limit - loop.safe)
+    unknown = probe.direction == 0.0 and probe.coasting == 0.0
+    wrong = -done > 2.0 * sensed.clear + (WRONG_WAY * distance if both_ways else 0.0)
+    wrong = wrong and unknown and not probe.drifting
+    if probe.spent + 0.5 * probe.ramp > probe.patience * (1.0 if both_ways else 2.0) or (
+        wrong and both_ways
+    ):
+        probe.failures += 1 if both_ways and unknown else 2
+        probe.spent = 0.0
+        listen(probe, sensed.y)
+    elif wrong:
+        waited = probe.ticks
+        listen(probe, sensed.y)
+        probe.refused = -done * probe.toward
+        probe.ticks = -COASTED * waited
+    elif probe.reach == 0.0 and done > distance:
+        listen(probe, sensed.y)
+    return loop.safe + probe.reach * ((loop.high if probe.way > 0.0 else loop.low) - loop.safe)
+
+
+def _consider(probe: Probe, loop: Loop, sensed: Sensed) -> None:
+    """Start a ramp, if the set-point is somewhere that y will not go by itself."""
+    y = sensed.y
+    if probe.ticks <= 0.0:
+        probe.start = y
+    probe.ticks += float(loop.ticks)
+    error = loop.setpoint - y
+    toward = 1.0 if error > 0.0 else -1.0
+    drift = toward * (y - probe.start)
+    leaving = drift < -sensed.clear
+    near = abs(error) < NEAR * abs(y) or abs(error) < ROOM * sensed.clear
+    wait = probe.patience if near else 0.0 if leaving else probe.window
+    if probe.ticks < LISTENING + wait or abs(error) <= 0.5 * sensed.clear:
+        return
+    if toward * probe.refused > 1.5 * sensed.clear and not leaving:
+        return
+    probe.gentle = probe.ticks > 2.0 * LISTENING
+    listen(probe, y)
+    if drift > sensed.clear:
+        probe.window = min(2.0 * probe.window + LISTENING, probe.patience)
+        return
+    way = -toward if probe.direction < 0.0 or probe.failures > 0 else toward
+    if loop.safe == (loop.high if way > 0.0 else loop.low):
+        way = -way if probe.direction == 0.0 else 0.0
+    probe.way = way
+    probe.toward = toward
+    probe.drifting = leaving
+    probe.gentle = (probe.gentle and leaving) or (toward != way and probe.direction == 0.0)
+
+
+def stalls(probe: Probe, loop: Loop, sensed: Sensed) -> bool:
+    """Whether full drive has brought y no nearer for too long. It needs no model."""
+    error = loop.setpoint - sensed.y
+    progress = (sensed.y - probe.mark) * (1.0 if error > 0.0 else -1.0)
+    answered = progress > sensed.clear + PROGRESS * abs(error)
+    idle = loop.u == loop.safe or loop.low < loop.u < loop.high
+    probe.spent = 0.0 if answered or idle else probe.spent + float(loop.ticks)
+    if answered or idle or progress < 0.0:
+        probe.mark = sensed.y
+    return probe.spent > 2.0 * probe.patience
 
 
 def bound(probe: Probe, loop: Loop, u: float, astray: float) -> float:
@@ -114,42 +180,3 @@ def _climb(probe: Probe, pace: float) -> None:
     probe.reach = between(probe.reach + pace / probe.ramp, 0.0, 1.0)
     probe.outrun = probe.outrun or (pace < 0.0 and not probe.complete)
     probe.complete = probe.complete or (probe.reach == 1.0 and not probe.outrun)
-
-
-def heading(probe: Probe, loop: Loop, y: float, noise: float) -> float:
-    """Where y would coast to, as far as that is clear of the noise."""
-    lag = loop.y - y
-    return loop.y + (lag - between(lag, -CLEAR * noise, CLEAR * noise)) / LAG * probe.coasting
-
-
-def _consider(probe: Probe, loop: Loop, y: float, noise: float) -> None:
-    """Start a ramp, if the set-point is somewhere that y will not go by itself."""
-    error = loop.setpoint - y
-    moved = y - probe.start
-    drifting = abs(moved) > CLEAR * noise
-    if probe.ticks < LISTENING or abs(error) <= ROOM * noise:
-        return
-    if abs(error) < NEAR * abs(y) and probe.ticks < probe.patience:
-        return
-    listen(probe, y)
-    if drifting and moved * error > 0.0:
-        return
-    probe.drifting = drifting
-    probe.toward = 1.0 if error > 0.0 else -1.0
-    way = -probe.toward if probe.direction < 0.0 or probe.failures > 0 else probe.toward
-    if loop.safe == (loop.high if way > 0.0 else loop.low):
-        way = -way if probe.direction == 0.0 else 0.0
-    probe.way = way
-
-
-def stalls(probe: Probe, loop: Loop, y: float, noise: float) -> bool:
-    """Under the user's own gains: whether full drive has brought y no nearer for too long."""
-    error = loop.setpoint - y
-    progress = (y - probe.mark) * (1.0 if error > 0.0 else -1.0)
-    probe.ticks += float(loop.ticks)
-    full = loop.u != loop.safe and not loop.low < loop.u < loop.high
-    if not full or progress > CLEAR * noise + PROGRESS * abs(error):
-        listen(probe, y)
-    elif progress < 0.0:
-        probe.mark = y
-    return probe.ticks > 2.0 * probe.patience

@@ -7,6 +7,7 @@ u is at a limit, in manual or off: the PID's output is an estimate of the load, 
 y is measured from `anchor`, and the drive v from that which holds y there.
 """
 
+from uloopid.control.feedback import Loop
 from uloopid.control.nyquist import sqrt
 from uloopid.kernel import vector
 from uloopid.models.process.outlook import look_ahead
@@ -186,3 +187,22 @@ def friction(reference: Reference, u: float) -> float:
         motion = reference.rate * reference.horizon
     motion = motion if plant.b0 > 0.0 else -motion
     return plant.friction * motion / max(abs(motion), reference.still)
+
+
+def allow_for(plant: Transfer, y: float, hold: float, loop: Loop, boost: float) -> float:
+    """Raise the plant's gain, where y is held by much less drive than it says. Returns the factor.
+
+    That may be a load, but a step that is fed forward too weakly is only slower. The plant's gain
+    has been raised by `boost` before, and goes back as the drive does.
+    """
+    expected = (plant.a0 * y - plant.load) / plant.b0 - loop.rest
+    ratio = boost * expected / (hold - loop.rest + 1e-20)
+    if not (
+        ratio > 1.5 and plant.a0 > 0.0 and abs(expected * boost) > 0.02 * (loop.high - loop.low)
+    ):
+        ratio = 1.0
+    ratio = min(ratio, 4.0) / boost
+    plant.load += (1.0 - ratio) * plant.b0 * loop.rest
+    plant.b0 *= ratio
+    plant.b1 *= ratio
+    return ratio

@@ -72,7 +72,7 @@ class SelfTuningPID(Controller):
         self._revision = 0  # of the gains, when they were last read
         tuner = self._tuner
         tuner.probe.patience = float(max(patience / dt, 50))
-        tuner.probe.ramp = min(max(_RAMP / dt, 30.0), 200.0)
+        tuner.probe.ramp = min(20.0 + _RAMP / dt, 200.0)
         tuner.probe.direction = float(direction or 0)
         tuner.answer.least_time = tuner.probe.patience / 4
         tuner.answer.longest_wait = min(_LONGEST_CUT / dt, 80000.0)
@@ -220,8 +220,13 @@ class SelfTuningPID(Controller):
     def _resume(self, phase: int) -> None:
         tuner, probe = self._tuner, self._tuner.probe
         tuner.phase = phase
-        tuner.tests = tuner.cuts = probe.failures = tuner.redesign.design.stage = 0
-        tuner.ticks = tuner.nudge = tuner.swings.ignored = probe.way = probe.ticks = 0.0
+        tuner.answer.strikes = tuner.tests = tuner.cuts = probe.failures = (
+            tuner.redesign.design.stage
+        ) = 0
+        tuner.ticks = tuner.nudge = tuner.swings.ignored = probe.way = probe.ticks = (
+            probe.refused
+        ) = 0.0
+        probe.spent = tuner.answer.ticks = 0.0
         probe.outrun = probe.complete = tuner.to_adopt = tuner.to_design = False
         tuner.answer.state = ANSWERING
 

@@ -16,8 +16,16 @@ from uloopid.control.feedback import (
     terms,
 )
 from uloopid.control.nyquist import sqrt
-from uloopid.control.probe import CLEAR, LAG, bound, explore, heading, listen, stalls
-from uloopid.control.reference import follow, friction, move_anchor, rest_at, shift, steer
+from uloopid.control.probe import bound, explore, heading, listen, sense, stalls
+from uloopid.control.reference import (
+    allow_for,
+    follow,
+    friction,
+    move_anchor,
+    rest_at,
+    shift,
+    steer,
+)
 from uloopid.control.tuner_state import (
     APPROACHING,
     EXPLORING,
@@ -35,7 +43,7 @@ from uloopid.control.tuner_state import (
     hold_more,
     soften,
 )
-from uloopid.control.vigil import LOST, heed, oscillates, restrain
+from uloopid.control.vigil import LOST, WAITING, heed, is_suspect, oscillates, restrain, slope_gain
 from uloopid.kernel import kernel
 from uloopid.models.process.process import Process
 from uloopid.models.process.readings import ROUNDING
@@ -44,6 +52,7 @@ from uloopid.models.process.readings import ROUNDING
 # forgetting the model's history, once y's origin has moved.
 DESIGN, REGULATE, FORGET = 1, 2, 4
 
+CLEAR = 3.0  # deviations of one reading, and so 8 of a smoothed y
 TUNED_EFFORT = 8  # there is no more hurry
 QUIETEST = 1e-4  # of y's range: no sensor is taken to have less noise
 LEAST_HORIZON = 2.0  # ticks: a quicker lag may well be the sensor's, and must not be forced
@@ -63,7 +72,7 @@ def tune(tuner: Tuner, loop: Loop, process: Process) -> int:
     """One tick, after `take`. Returns the chores."""
     chores = 0
     if loop.shift != 0.0:
-        tuner.y -= loop.shift
+        tuner.sensed.y -= loop.shift
         tuner.setpoint -= loop.shift
         tuner.probe.start -= loop.shift
         tuner.probe.mark -= loop.shift
@@ -80,15 +89,15 @@ def tune(tuner: Tuner, loop: Loop, process: Process) -> int:
         chores = DESIGN
 
     if loop.mode != AUTOMATIC:
-        tuner.fading = FADE_TICKS if loop.mode == MANUAL else 0
+        tuner.fading = FADE_TICKS if loop.mode == MANUAL or loop.mode == OFF else 0
         if tuner.phase < APPROACHING and (loop.mode == MANUAL or loop.mode == OFF):
-            listen(tuner.probe, tuner.y)
+            listen(tuner.probe, tuner.sensed.y)
     elif tuner.phase == EXPLORING:
-        drive(loop, explore(tuner.probe, loop, tuner.y, tuner.tuning.noise))
+        drive(loop, explore(tuner.probe, loop, tuner.sensed))
         if tuner.probe.failures > 1:
             tuner.phase = NOTHING_MOVED
     elif tuner.phase == FOLLOWING:
-        if stalls(tuner.probe, loop, tuner.y, tuner.tuning.noise):
+        if stalls(tuner.probe, loop, tuner.sensed):
             tuner.phase = NOTHING_MOVED
         else:
             chores |= REGULATE
@@ -97,6 +106,8 @@ def tune(tuner: Tuner, loop: Loop, process: Process) -> int:
         _watch(tuner, loop, process)
     if tuner.phase > TUNED and loop.mode == AUTOMATIC:
         drive(loop, loop.safe)
+    # The model is not to learn from a plant that may have no power, or no sensor.
+    loop.fresh = loop.fresh and not is_suspect(tuner.answer, tuner.tuning.pace)
     tuner.reference.v = loop.u - terms(loop.law) - friction(tuner.reference, loop.u)
     return chores
 
@@ -106,15 +117,19 @@ def _sense(tuner: Tuner, loop: Loop, process: Process) -> None:
     trace = recorder.history.y
     tuning = tuner.tuning
     if recorder.history.count == 0:
-        tuner.y = loop.y
-    tuner.y += (loop.y - tuner.y) / (1.0 + LAG)
+        tuner.sensed.y = loop.y
+    sense(tuner.sensed, loop.y)
     tuner.unchanged = tuner.unchanged + loop.span if loop.change == 0.0 else 0.0
     tuning.y_range = max(tuning.y_range, trace.high - trace.low)
     # A frozen reading would pass for no noise, and a quick oscillation for much.
-    if tuner.unchanged == 0.0 and tuner.swings.count < 3 and recorder.seen > 3:
+    if (
+        tuner.unchanged == 0.0
+        and tuner.swings.count < 3
+        and recorder.seen > (64 if tuning.tuned else 3)
+    ):
         noise = sqrt(trace.noise + ROUNDING * recorder.y.step)
         tuning.noise = max(noise, QUIETEST * tuning.y_range) + 1e-20
-    tuner.reference.still = clear = CLEAR * tuning.noise
+    tuner.reference.still = tuner.sensed.clear = clear = CLEAR * tuning.noise
     tuner.band = clear + SETTLED * tuning.y_range
 
 
@@ -144,9 +159,11 @@ def _observe(tuner: Tuner, loop: Loop) -> None:
     else:
         law.error = law.slope = law.rough_slope = 0.0
     stuck = tuner.unchanged > SETTLING_TIME * pace and loop.y != 0.0  # 0 is a stalled counter
-    if loop.mode != AUTOMATIC or (loop.u == loop.safe and not loop.low < loop.u < loop.high):
-        # How a plant coasts says little of the drive that it will need, so no load is inferred.
+    load = 0.0
+    if loop.mode != AUTOMATIC or not loop.low < loop.u < loop.high:
+        # How y moves at a limit says little of the drive that will hold it, so the integral rests.
         shift(reference, -gap * loop.span / (loop.span + pace))
+        load = gap / ((loop.span + pace) * slope_gain(reference.plant, pace))
         if loop.mode == MANUAL:
             integrate(law, 0.25 * law.ki * gap * loop.span)
     elif stuck and abs(gap) + abs(reference.y) < 2.0 * reference.still:
@@ -155,7 +172,7 @@ def _observe(tuner: Tuner, loop: Loop) -> None:
         law.integral = answer.hold
     else:
         integrate(law, law.ki * gap * loop.span)
-    answer.load += (terms(law) - law.feedforward - answer.load) / (1.0 + pace)
+    answer.load += (load + terms(law) - law.feedforward - answer.load) / (1.0 + pace)
     tuner.seated = abs(terms(law)) < LARGEST
 
 
@@ -168,6 +185,10 @@ def _control(tuner: Tuner, loop: Loop) -> None:
     # A ramp is two like rises in a row. A step has none before it.
     rise = (target - tuner.setpoint) / ticks
     tuner.slope += (between(rise, 0.0, tuner.rise) - tuner.slope) * ticks / reference.horizon
+    if rise != 0.0 and tuner.tuning.tuned and tuner.steady > SETTLING_TIME * tuner.tuning.pace:
+        tuner.boost *= allow_for(
+            reference.plant, reference.anchor, tuner.answer.hold, loop, tuner.boost
+        )
     tuner.rise = rise
     tuner.setpoint = target
     tuner.steady = tuner.steady + ticks if rise == 0.0 else 0.0
@@ -179,11 +200,15 @@ def _control(tuner: Tuner, loop: Loop) -> None:
     u = restrain(tuner.answer, u + friction(reference, SHARP * u)) + loop.feedforward
     law.feedforward = loop.feedforward
     if not tuner.tuning.tuned and tuner.phase <= TESTING:
-        past = heading(tuner.probe, loop, tuner.y, tuner.tuning.noise) - target
+        past = heading(tuner.probe, tuner.sensed) - target
         astray = abs(past) > 2.0 * tuner.band + abs(tuner.nudge)
         u = bound(tuner.probe, loop, u, past * reference.plant.b0 if astray else 0.0)
     if tuner.fading > 0:
-        u = loop.u + (u - loop.u) / float(tuner.fading)
+        u = (
+            loop.u + (limited(loop, u) - loop.u) / float(tuner.fading)
+            if tuner.fading < FADE_TICKS
+            else loop.u
+        )
         tuner.fading -= 1
     loop.u = limited(loop, u)
 
@@ -191,19 +216,28 @@ def _control(tuner: Tuner, loop: Loop) -> None:
 def _watch(tuner: Tuner, loop: Loop, process: Process) -> None:
     reference = tuner.reference
     pace = tuner.tuning.pace
-    heed(tuner.answer, loop, reference.plant, tuner.y, reference.still, pace)
+    heed(tuner.answer, loop, reference.plant, tuner.sensed.y, reference.still, pace)
     # A first model may have taken a drift for the drive's effect, and so have the wrong sign.
     refuted = tuner.phase == APPROACHING and not process.search.provisional and loop.u == loop.safe
-    if tuner.answer.state == LOST:
+    # Until it is tuned, the model may be one of a floating input, or of a sensor that fell out.
+    untried = not tuner.tuning.tuned and not process.search.ready
+    if (
+        untried and (stalls(tuner.probe, loop, tuner.sensed) or tuner.answer.state == WAITING)
+    ) or tuner.answer.state == LOST:
         tuner.phase = SENSOR_LOST
-    elif refuted and abs(loop.setpoint - tuner.y) > 2.0 * abs(loop.setpoint - tuner.probe.start):
+    elif refuted and abs(loop.setpoint - tuner.sensed.y) > 2.0 * abs(
+        loop.setpoint - tuner.probe.start
+    ):
         tuner.phase = EXPLORING
-        listen(tuner.probe, tuner.y)
-    elif oscillates(tuner.swings, loop.law.error, 2.0 * reference.still, pace):
+        listen(tuner.probe, tuner.sensed.y)
+    elif oscillates(tuner.swings, loop.u, loop.law.error, 2.0 * reference.still, pace):
         _back_off(tuner, loop)
     elif tuner.phase == TESTING:
         _test(tuner, loop, process)
-    elif abs(tuner.y - reference.anchor - reference.y) > tuner.band or tuner.swings.ticks == 0.0:
+    elif (
+        abs(tuner.sensed.y - reference.anchor - reference.y) > tuner.band
+        or tuner.swings.ticks == 0.0
+    ):
         tuner.ticks = 0.0
     elif loop.law.ki != 0.0 and tuner.phase != TUNED:
         # The reference has arrived, or has gone as far as the drive can take it.

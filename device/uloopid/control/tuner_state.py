@@ -11,7 +11,7 @@ FOLLOWING is under the user's own gains. The phases after TUNED are failures, wi
 """
 
 from uloopid.control.feedback import Law, Loop, integrate, restart
-from uloopid.control.probe import Probe
+from uloopid.control.probe import Probe, Sensed
 from uloopid.control.redesign import Redesign
 from uloopid.control.reference import Reference
 from uloopid.control.vigil import Answer, Swings
@@ -53,6 +53,7 @@ class Tuner:
     to_adopt: bool = False
     to_design: bool = False
     revisions: int = 0  # of the gains
+    boost: float = 1.0  # by which the reference's gain has been raised over the fit's
     cuts: int = 0  # of the gains, since y was last calm
     swing: float = 0.0  # of y, at the first of them
     ticks: float = 0.0  # of calm, or left of a test's step
@@ -60,7 +61,7 @@ class Tuner:
     tests: int = 0
     fading: int = 0  # ticks in which u leaves its manual value
 
-    y: float = 0.0  # smoothed
+    sensed: Sensed
     band: float = 0.0  # within which y counts as settled
     unchanged: float = 0.0  # ticks since the reading last changed
     setpoint: float = 0.0  # the last
@@ -70,6 +71,7 @@ class Tuner:
 
     def __init__(self) -> None:
         self.tuning = Tuning()
+        self.sensed = Sensed()
         self.probe = Probe()
         self.reference = Reference()
         self.redesign = Redesign()

@@ -21,8 +21,9 @@ ANSWER_TIME = 3.0  # any plant that the loop controls has answered by then
 HOLD_TIME = 20.0  # the holding drive is the mean over this long
 SLOWEST_SWING = 6.0  # half a period. The loop has too much gain to cause a slower one.
 
-PROGRESS = 0.01  # of the error: an answer
-RECOVERY = 0.1  # of the error: an answer that a floating input is unlikely to feign
+PROGRESS = 0.1  # of what the model expects of y, or later of the error: that much is an answer
+STRIKES = 3  # recoveries that came to nothing
+LEAST_ROOM = 0.025  # of u's range: with less to spare, there is nothing to hold back
 SWINGS = 6  # half periods in a row, which noise and a passing load do not make
 DYING = 0.7  # a swing this share of the first, after all of those
 
@@ -36,7 +37,9 @@ class Answer:
     load: float = 0.0  # the PID's output, smoothed
     expected: float = 0.0  # the load below which the change of u has had no effect
     impossible: bool = False
-    moved: bool = False  # the reading has changed
+    frozen: bool = False  # the reading has not changed since it was at the set-point
+    strikes: int = 0  # waits since the error was last halved
+    furthest: float = 0.0  # the error at the last of them
     least_time: float = 0.0  # that y is given to answer
     longest_wait: float = 0.0
 
@@ -45,6 +48,7 @@ class Swings:
     side: float = 1.0
     ticks: float = 0.0  # since the gap changed sides
     peak: float = 0.0
+    u: float = 0.0  # at that change
     first: float = 0.0  # the peak that this run began with
     count: int = 0
     ignored: float = 0.0  # the size of a swing that feedback has been shown not to cause
@@ -58,38 +62,52 @@ def heed(answer: Answer, loop: Loop, plant: Transfer, y: float, clear: float, pa
     limit = loop.high if way > 0.0 else loop.low
     room = way * (limit - answer.hold)
     progress = (y - answer.worst) * (1.0 if error > 0.0 else -1.0)
-    needed = clear + abs(error) * (PROGRESS if answer.state == ANSWERING else RECOVERY)
+    rate = abs(room * slope_gain(plant, pace)) + 1e-30  # of y, under all the drive that is left
+    needed = clear + PROGRESS * (rate * answer.ticks if answer.state == ANSWERING else abs(error))
     span = loop.high - loop.low
-    if way != answer.way or progress > needed or abs(error) < clear or limit == loop.safe:
-        answer.hold += (loop.law.integral - answer.hold) * min(ticks / (HOLD_TIME * pace), 1.0)
+    if way != answer.way or progress > needed or abs(error) < clear:
+        answer.hold += (answer.load - answer.hold) * min(ticks / (HOLD_TIME * pace), 1.0)
+        answer.strikes = 0 if abs(error) < 0.5 * answer.furthest else answer.strikes
         answer.state = ANSWERING
+        answer.frozen = abs(error) < clear or (answer.frozen and loop.change == 0.0)
         answer.way = way
         answer.worst = y
         answer.ticks = 0.0
-        answer.impossible = answer.moved = False
+        answer.impossible = False
         return
     if progress < 0.0:
         answer.worst = y
-    answer.moved = answer.moved or (loop.change != 0.0 and answer.ticks > 0.0)
+    answer.frozen = answer.frozen and loop.change == 0.0
     answer.impossible = answer.impossible or way * (answer.load - answer.hold) > 2.0 * span
-    if answer.state != ANSWERING or way * (loop.u - answer.hold) > 0.5 * room > 0.025 * span:
+    hard = way * (loop.u - answer.hold) > 0.5 * room > LEAST_ROOM * span
+    if answer.state != ANSWERING or (hard and (answer.frozen or limit != loop.safe)):
         answer.ticks += ticks
-    # The time in which the model says that the drive's room moves y clearly, twice over.
-    rate = abs(plant.b0 * room / max(abs(plant.a1), plant.a2 / pace)) + 1e-30
-    time = max(ANSWER_TIME * pace + 2.0 * needed / rate, answer.least_time)
-    if answer.state == WAITING:
-        if answer.ticks > answer.longest_wait:
-            answer.state = LOST
-    elif answer.ticks > time:
-        answer.ticks = 0.0
-        if answer.state == ANSWERING:
-            answer.state = TESTING
-            answer.expected = answer.load - 0.5 * (loop.u - answer.hold)
-        elif way * (answer.load - answer.expected) > 0.0:
-            answer.state = ANSWERING
-            answer.hold = answer.load
-        else:
-            answer.state = LOST if answer.impossible or not answer.moved else WAITING
+    time = max(ANSWER_TIME * pace + 4.0 * clear / rate, answer.least_time)
+    if answer.ticks <= (answer.longest_wait if answer.state == WAITING else time):
+        return
+    answer.ticks = 0.0
+    if answer.frozen or answer.state == WAITING:
+        answer.state = LOST
+    elif answer.state == ANSWERING:
+        answer.state = TESTING
+        answer.expected = answer.load - 0.5 * (loop.u - answer.hold)
+    elif way * (answer.load - answer.expected) > 0.0:
+        answer.state = ANSWERING
+        answer.hold = answer.load
+    else:
+        answer.strikes += 1
+        answer.furthest = abs(error)
+        answer.state = LOST if answer.impossible or answer.strikes == STRIKES else WAITING
+
+
+def slope_gain(plant: Transfer, pace: float) -> float:
+    """How fast a unit of drive moves y, at about the loop's pace."""
+    b1 = plant.b1 if plant.b1 * plant.b0 > 0.0 else 0.0
+    return (plant.b0 + b1 / pace) / (abs(plant.a1) + plant.a2 / pace + abs(plant.a0) * pace)
+
+
+def is_suspect(answer: Answer, pace: float) -> bool:
+    return answer.state != ANSWERING or answer.impossible or answer.ticks > ANSWER_TIME * pace * 0.5
 
 
 def restrain(answer: Answer, u: float) -> float:
@@ -98,7 +116,7 @@ def restrain(answer: Answer, u: float) -> float:
     return u
 
 
-def oscillates(swings: Swings, gap: float, clear: float, pace: float) -> bool:
+def oscillates(swings: Swings, u: float, gap: float, clear: float, pace: float) -> bool:
     """True at the end of each run of swings that has not died away."""
     swings.ticks += 1.0
     swings.peak = max(swings.peak, abs(gap))
@@ -106,7 +124,8 @@ def oscillates(swings: Swings, gap: float, clear: float, pace: float) -> bool:
         swings.count = 0
     if gap * swings.side > -max(clear, swings.ignored):
         return False
-    swings.count += 1
+    swings.count = swings.count + 1 if u != swings.u else 0  # a steady u causes none
+    swings.u = u
     lasting = swings.count > SWINGS and swings.peak > DYING * swings.first
     if swings.count == 2 or swings.count > SWINGS:
         swings.first = swings.peak

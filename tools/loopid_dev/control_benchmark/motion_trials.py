@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 LAPS = 2
-LONGEST_TUNING = 30000  # ticks
+LONGEST_TUNING = 8000  # ticks
 
 
 def trial(name: str, seed: int, tuner: str) -> "dict[str, Any] | None":

@@ -35,7 +35,7 @@ def run_trials(name: str, jobs: Sequence[Sequence[Any]]) -> list[Any]:
         (folder / "jobs.json").write_text("".join(lines), encoding="utf-8")
         program = _PROGRAM.format(module=module, function=function)
         done = subprocess.run(
-            [programs.micropython(), "-X", "heapsize=16M", "-c", program],
+            [programs.micropython(), "-X", "heapsize=64M", "-c", program],
             cwd=folder,
             env={**os.environ, "MICROPYPATH": f"{folder}:{Path(__file__).parents[2]}"},
             capture_output=True,
