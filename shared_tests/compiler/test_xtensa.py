@@ -7,7 +7,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from loopid_tools.compiler.targets import target_name
+from loopid_tools.compiler.mpy import mpy_file
+from loopid_tools.compiler.places import Places
+from loopid_tools.compiler.targets import TARGETS, target_name
 from loopid_tools.compiler.xtensa import listing
 from loopid_tools.compiler.xtensa.assembler import assemble
 from loopid_tools.compiler.xtensa.encodings import NARROW, WIDE
@@ -225,6 +227,7 @@ def test_those_cases_hold_every_instruction_that_can_be_written():
         ".word 7",
         "andn a0, a0, zero",  # which would need two spare registers
         "sub sp, sp, a0",
+        "sw a0, 0(sp)",  # outside its frame
     ],
 )
 def test_what_is_not_known_is_refused(text):
@@ -236,6 +239,27 @@ def test_a_float_instruction_is_a_fault_where_there_is_no_fpu():
     function = runner("xtensawin")(translated("fmv.w.x fa0, a0"))
     with pytest.raises(Fault, match="SIGILL"):
         function(0, 0)
+
+
+@pytest.mark.parametrize("at", [-4, 3])  # three words precede the vector in its array
+def test_a_read_beyond_either_end_of_an_array_is_a_fault_within_two_calls(
+    at, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Places, "check_index", lambda *_: None)
+    source = '__all__ = ["peek"]\ndef peek(k: Integers, at: int) -> int:\n    return k[at]\n'
+    native = load_functions(Machine("xtensawin"), compile_functions(source, tmp_path, "xtensawin"))
+    k = array("i", [5, 6, 7])
+    assert [native.peek(k, index) for index in range(3)] == [5, 6, 7]
+    with pytest.raises(Fault, match="SIGSEGV"):
+        [native.peek(k, at) for _ in range(2)]
+
+
+def test_a_deep_stack_is_a_fault():
+    code = assemble(translated("addi sp, sp, -1008; sw a0, 0(sp); addi sp, sp, 1008"))
+    machine = Machine("xtensawin")
+    machine.load(mpy_file(TARGETS["xtensawin"], code.code[code.offsets["f"] :], {"run": 0}, {}))
+    with pytest.raises(Fault, match="bytes of stack"):
+        machine.check_conventions()
 
 
 def straining_program(floats=40, parameters=12):

@@ -23,10 +23,10 @@ ALIGNMENT = 16
 class Frame:
     def __init__(self, body: list[Instruction]) -> None:
         body, slots = _without_saves(body)
-        body, slots = _with_fewer_floats(body, slots)
+        body, self._slots = _with_fewer_floats(body, slots)
         surplus = [item[2] for item in body if item[0] in STORES and item[3] == "zero"]
         self._outgoing = max(surplus, default=0)
-        self.size = -(-(self._outgoing + slots + WINDOW_ROOM) // ALIGNMENT) * ALIGNMENT
+        self.size = -(-(self._outgoing + self._slots + WINDOW_ROOM) // ALIGNMENT) * ALIGNMENT
         body = list(map(self._placed, body))
 
         floats = {name: number for number, name in enumerate(_floats_by_use(body))}
@@ -46,7 +46,7 @@ class Frame:
             case name, value, int(address), "zero":
                 start = 0 if name in STORES else self.size
                 return name, value, start + address - FIRST_SURPLUS, "sp"
-            case name, value, int(offset), "sp":
+            case name, value, int(offset), "sp" if 0 <= offset < self._slots:
                 return name, value, offset + self._outgoing, "sp"
             case "addi", value, "sp", offset:
                 return "addi", value, "sp", offset + self._outgoing
