@@ -65,6 +65,15 @@ class Plant:
         extras = self.unstable + 2 * self.zero + len(self.losses) + self.start - self.whole
         return self.free_poles + self.integrators / 4 + extras
 
+    def model(self, numerator: Floats, offset: float = 0.0, direction: int = 0) -> ProcessModel:
+        denominator = np.array([1.0, *self.monic])
+        scale = denominator[self.free_poles] or 1.0
+        # A record may show no response at all, but a model needs a numerator.
+        top = numerator[::-1] / scale + np.finfo(float).tiny * (numerator[::-1] == 0)
+        return ProcessModel(
+            top, denominator / scale, self.dead_time, self.friction, offset, direction
+        )
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -77,6 +86,14 @@ class Fit:
     def cost(self) -> float:
         return float(self.errors @ self.errors)
 
+    @property
+    def push(self) -> float:
+        return math.copysign(1.0, self.numerator[0])
+
+    @cached_property
+    def bare(self) -> ProcessModel:
+        return self.plant.model(self.numerator)
+
 
 class Problem:
     """A record of one input and one output, whose `dt` is in ticks, and a predictor for it."""
@@ -84,6 +101,8 @@ class Problem:
     def __init__(self, record: Record, corner: float) -> None:
         self.record, self.corner = record, corner
         self.u, self.y, self.stride = record.u[:, 0], record.y[:, 0], record.dt
+        self.span, self.one_sided = len(record) * record.dt, self.u.min() * self.u.max() >= 0
+        self._known_bounds: dict[tuple, list[Floats]] = {}
         self.spread = float(self.y.std()) or 1.0
         self.reach = float(np.ptp([*record.before[:, 0], self.u.min(), self.u.max()])) or 1.0
 
@@ -109,10 +128,7 @@ class Problem:
         return a, drives[0]._replace(taps=numerator @ [drive.taps for drive in drives])
 
     def model(self, plant: Plant, numerator: Floats) -> ProcessModel:
-        denominator = np.array([1.0, *plant.monic])
-        scale = denominator[plant.free_poles] or 1.0
-        parts = numerator[::-1] / scale, denominator / scale, plant.dead_time, plant.friction
-        bare = ProcessModel(*parts)
+        bare = plant.model(numerator)
         a, drive = self.equation(plant, numerator)
         offset = predictor.offset(
             self.record, a, [drive], self.corner * self.stride * (not bare.stable)
@@ -120,7 +136,7 @@ class Problem:
         ways = set(np.unique(self.turning[bool(plant.integrators)])) - {0}
         direction = int(ways.pop()) if len(ways) == 1 else 0
         # The offset acts as so much more u, at any sampling rate.
-        return ProcessModel(*parts, offset * bare.b.sum() / drive.taps.sum(), direction)
+        return plant.model(numerator, offset * bare.b.sum() / (drive.taps.sum() or 1.0), direction)
 
     @cached_property
     def turning(self) -> list[Floats]:
@@ -134,7 +150,7 @@ class Problem:
 
     def _sampled(self, plant: Plant) -> tuple[Floats, list[Drive]]:
         k, order = self.stride, len(plant.monic)
-        monic = [value * k ** (i + 1) for i, value in enumerate(plant.monic)]
+        monic = tuple(value * k ** (i + 1) for i, value in enumerate(plant.monic))
         # A mean of k rows of y stands for the middle one.
         a, taps, delay = sampled(monic, (plant.dead_time - (k - 1) / 2) / k)
         v, before = self.u, self.record.before[:, 0]
@@ -174,9 +190,14 @@ class Problem:
         )
 
     def _lengths(self, plant: Plant) -> Floats:
-        return (len(self.y) * self.stride) ** np.arange(1.0, plant.free_poles + 1)
+        return self.span ** np.arange(1.0, plant.free_poles + 1)
 
     def _bounds(self, plant: Plant) -> list[Floats]:
+        if plant.shape not in self._known_bounds:
+            self._known_bounds[plant.shape] = self._find_bounds(plant)
+        return self._known_bounds[plant.shape]
+
+    def _find_bounds(self, plant: Plant) -> list[Floats]:
         order, most = len(plant.monic), float(np.abs(self.u).max())
         per_tick = self.stride ** -np.arange(1.0, order + 1)
         growth = QUICKEST_GROWTH * plant.unstable
@@ -186,7 +207,9 @@ class Problem:
         high = replace(
             plant,
             monic=tuple(QUICKEST_POLES[order] * per_tick),
-            dead_time=LONGEST_DELAY * len(self.y) * self.stride,
+            dead_time=LONGEST_DELAY
+            * len(self.y[self.record.stretches[self.record.sharpest]])
+            * self.stride,
             friction=Friction(most, most, most),
         )
         return [self.packed(low), self.packed(high)]

@@ -27,9 +27,8 @@ class Findings:
     loop: Loop
     simulated: Floats
     held_out_misfit: float
-    horizon_misfit: float
-    horizon: float
-    """How far ahead that prediction is. NaN, and the misfit infinite, where none was made."""
+    forecast: scoring.Forecast
+    """There is none for several outputs, nor for NARMAX."""
     response: Response
     uncertainty: Uncertainty | None
     """None where the method gives none."""

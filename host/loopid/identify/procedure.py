@@ -74,7 +74,7 @@ class _Survey:
         [[estimate]], record = self.pairs, self.record
         model, problem, start = estimate.model, estimate.problem, estimate.fit.plant.start
         a, drive = problem.equation(estimate.fit.plant, estimate.fit.numerator)
-        misfit, horizon = scoring.horizon_misfit(problem.record, a, [drive], start)
+        ahead = scoring.forecast(problem.record, a, [drive], start)
         return Findings(
             model=model,
             linear=model,
@@ -84,8 +84,7 @@ class _Survey:
             loop=self.loop,
             simulated=scoring.simulated(model, record, start),
             held_out_misfit=held_out_error(record, estimate),
-            horizon_misfit=misfit,
-            horizon=horizon * problem.stride * record.dt,
+            forecast=ahead._replace(samples=ahead.samples * problem.stride),
             response=describe_process(estimate, record.dt),
             uncertainty=estimate,
             curvature=estimate.curvature() if model.stable else 0.0,
@@ -95,13 +94,15 @@ class _Survey:
         """Only an input that keeps moving leaves rows that are a fair test of a higher order."""
         usual = found.held_out_misfit
         if not found.response.settles:
-            usual = min(usual, found.horizon_misfit)
+            usual = min(usual, found.forecast.misfit)
         if not scoring.moves_throughout(self.record) or min(usual, found.misfit[0]) < GOOD_ENOUGH:
             return found
         try:
             rival = self.equation(Settings("oe"))
         except UndeterminedError:
             return found
+        if rival.linear.na <= 2 and rival.linear.nb <= 3 and rival.linear.delays[0]:
+            return found  # It is a process model too, and won by chance.
         # Means of several rows are less noisy, so the process model is scored on the same means.
         run = replace(self.record, y=np.nan_to_num(found.simulated, posinf=1e100))
         run = self._decimated(run, rival.decimate)
@@ -113,7 +114,7 @@ class _Survey:
         if found.response.settles:
             better &= rival.misfit[0] < whole
         if self.loop.feedback or not found.response.settles:
-            better &= rival.horizon_misfit < share * found.horizon_misfit
+            better &= rival.forecast.misfit < share * found.forecast.misfit
         # The inverse of a controller would fit well too, but has the opposite sign.
         if self.loop.feedback and rival.response.gain.item() * found.response.gain.item() < 0:
             return found
@@ -138,13 +139,11 @@ class _Survey:
             method, (model, error) = "narmax", equations.nonlinear(orders.delays)
         else:
             error = equations.error(method, orders)
-        misfit, samples = math.inf, math.nan
+        ahead = scoring.Forecast()
         if linear.outputs == 1 and model is linear:
             part, b = busiest(record, HORIZON_ROWS), linear.b.reshape(linear.nb, -1).T
             drives = list(map(Drive, part.u.T, part.before.T, b, linear.delays))
-            misfit, samples = scoring.horizon_misfit(
-                part, np.append(1.0, linear.a), drives, self._start
-            )
+            ahead = scoring.forecast(part, np.append(1.0, linear.a), drives, self._start)
         return Findings(
             model=model,
             linear=linear,
@@ -154,8 +153,7 @@ class _Survey:
             loop=self.loop,
             simulated=scoring.simulated(model, record, self._start),
             held_out_misfit=error,
-            horizon_misfit=misfit,
-            horizon=samples * record.dt,
+            forecast=ahead,
             response=describe(linear, record.dt, uncertainty),
             uncertainty=uncertainty,
         )

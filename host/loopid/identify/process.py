@@ -14,7 +14,8 @@ from loopid.identify.candidate import Problem
 from loopid.identify.estimate import Estimate
 from loopid.identify.feedback import Loop, examine
 from loopid.identify.record import Record, activity
-from loopid.identify.selection import Selection, select
+from loopid.identify.seeds import seeds
+from loopid.identify.selection import Selection, pace_of, select
 from loopid.identify.spikes import without_spikes
 from loopid.identify.thinning import block_means, busiest
 from loopid.identify.uncertainty import EARNED, evidence
@@ -66,7 +67,7 @@ def fit_pairs(record: Record, setpoint: Floats | None = None) -> tuple[list[list
     record = replace(record, dt=1.0)
     inputs, outputs = range(record.u.shape[1]), range(record.y.shape[1])
     chosen = [[_selection(record.pair(i, j)) for j in inputs] for i in outputs]
-    loop = examine(record, np.array([[one.push for one in row] for row in chosen]), setpoint)
+    loop = examine(record, np.array([[one.fit.push for one in row] for row in chosen]), setpoint)
     return [
         [_estimate(record.pair(i, j), chosen[i][j], loop) for j in inputs] for i in outputs
     ], loop
@@ -110,9 +111,9 @@ def _selection(record: Record) -> Selection:
     longest = max(rows.stop - rows.start for rows in record.stretches)
     stride = min(math.ceil(len(record) / SEARCH_SAMPLES), math.ceil(longest / FEWEST_ROWS**2))
     while stride > 1:
-        first_look = Selection(busiest(block_means(record, stride), SEARCH_SAMPLES), math.inf)
-        model = first_look.problem.model(first_look.fit.plant, first_look.fit.numerator)
-        time = min(model.plant_time - model.dead_time, first_look.pace)
+        thinned = busiest(block_means(record, stride), SEARCH_SAMPLES)
+        first_look = Selection(thinned, list(seeds(thinned, math.inf)), pace_of(thinned))
+        time = min(first_look.fit.bare.plant_time - first_look.fit.plant.dead_time, first_look.pace)
         if stride <= 2 * (allowed := math.ceil(time / SAMPLES_PER_PLANT_TIME)):
             break
         stride = allowed

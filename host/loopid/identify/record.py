@@ -51,6 +51,11 @@ class Record:
         """For each stretch, the number of rows in which an input changes."""
         return np.add.reduceat(activity(self) > 0, self.starts)
 
+    @cached_property
+    def sharpest(self) -> int:
+        """The stretch that shows a delay best. A step does; in a ramp it looks like an offset."""
+        return int(np.argmax(np.add.reduceat(activity(self) ** 2, self.starts)))
+
     def after_rest(self, u: Floats) -> "Record":
         """This record, of a plant that was at rest under the inputs `u` until it began."""
         return replace(self, earlier=np.vstack([u, self.before[1:]]), at_rest=True)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
@@ -60,22 +62,26 @@ def simulated(model: Model, record: Record, start: Start) -> Floats:
     run = _by_stretch(model.simulate, record, model.max_lag)
     if isinstance(model, LinearModel) and model.na and start:
         for rows in record.stretches[record.at_rest :]:
-            run[rows] += _better_start(model, record.y[rows] - run[rows], record.counted[rows])
+            run[rows] += _better_start(
+                model, record.y[rows] - run[rows], record.counted[rows], start
+            )
     return np.where(np.isfinite(run), run, np.inf)
 
 
-def _better_start(model: LinearModel, error: Floats, weights: Floats) -> Floats:
+def _better_start(model: LinearModel, error: Floats, weights: Floats, start: Start) -> Floats:
     m, states = model.outputs, model.na * model.outputs
     # The tiny drive keeps a decayed response clear of slow subnormal numbers.
     drive = np.full((states, *error.shape), 1e-100)
     with np.errstate(all="ignore"):
         a, starts = model.a.reshape(model.na, m, m), np.eye(states).reshape(states, model.na, m)
         free = run_recurrence(a, drive, starts)
+        if start == Start.STEPPED and model.stable:  # which is only said of one input and output
+            free = np.vstack([free, [(model.step_response(len(error)) - model.gain)[:, None]]])
         if not np.abs(free).max() + np.abs(error).max() < 1e100:
             return np.zeros_like(error)
-        basis = (free * weights[:, None]).reshape(states, -1).T
-        start = np.linalg.lstsq(basis, (error * weights[:, None]).ravel(), 1e-8)[0]
-        return np.tensordot(start, free, 1)
+        basis = (free * weights[:, None]).reshape(len(free), -1).T
+        state = np.linalg.lstsq(basis, (error * weights[:, None]).ravel(), 1e-8)[0]
+        return np.tensordot(state, free, 1)
 
 
 def misfit(y: Floats, estimate: Floats, rows: Flags | slice = slice(None)) -> Floats:
@@ -85,30 +91,41 @@ def misfit(y: Floats, estimate: Floats, rows: Flags | slice = slice(None)) -> Fl
     return np.where(np.isfinite(ratios), ratios, np.inf)
 
 
-def horizon_misfit(
-    record: Record, a: Floats, drives: Sequence[Drive], start: Start
-) -> tuple[float, int]:
-    """(misfit, samples) at the horizon where u explains most of what y goes on to do.
+class Forecast(NamedTuple):
+    """y predicted so many `samples` ahead."""
 
-    An integrating or unstable plant has no free run worth the name. The misfit is the error of
-    predicting so far ahead, over that of the better of two forecasts that ignore u: the same
-    predictor's, and that y stays where it is. Each drive's taps hold its weight.
+    misfit: float = math.inf
+    """Its error, over that of the better of two forecasts that ignore u."""
+    samples: float = math.nan
+    y: Floats | None = None
+
+
+def forecast(record: Record, a: Floats, drives: Sequence[Drive], start: Start) -> Forecast:
+    """At the horizon where u explains most of what y goes on to do.
+
+    An integrating or unstable plant has no free run worth the name. The two forecasts to beat are
+    the same predictor's without u, and that y stays where it is. Each drive's taps hold its weight.
     """
     y, first = record.y[:, 0], drives[0].delay + len(drives[0].taps)
-    horizons = np.unique(np.geomspace(first, max(len(y) / HORIZONS, first), 8).astype(int))
-    horizons = np.minimum(horizons, len(y) // 2)
-    size = next_fast_len(len(y), real=True)
-    errors = np.full((len(horizons), 2), np.inf)  # with u, and without
+    horizons = np.geomspace(first, max(len(y) / HORIZONS, first), 8).astype(int)
+    horizons = np.unique(np.minimum(horizons, len(y) // 2))
+    size = next_fast_len(len(y) + horizons[-1], real=True)
+    blind = {h: _rms((y[h:] - y[:-h])[record.ages[h:] >= h]) for h in horizons}
+    closest = dict.fromkeys(horizons, np.full(len(y), np.inf))
     for corner in corners(len(y)):
         target, columns = prediction(record, a, drives, corner, start)
         one_step = rfft([target - columns.sum(axis=0), target], size)
         # An error H samples ahead is the one-step errors through the first H terms of C / (D A).
         c = np.convolve(shrunk(a, corner), [1.0, -math.exp(-corner)])
         spreading = through(a, lagged(np.ones(horizons[-1]), c))
-        for i, horizon in enumerate(horizons):
-            if np.abs(spreading[:horizon]).max() < 1e20:
-                ahead = irfft(one_step * rfft(spreading[:horizon], size), size)[:, horizon : len(y)]
-                errors[i] = np.minimum(errors[i], np.sqrt(np.mean(ahead**2, axis=1)))
-    still = [np.sqrt(np.mean((y[h:] - y[:-h])[record.ages[h:] >= h] ** 2)) for h in horizons]
-    ratios = errors[:, 0] / (np.fmin(errors[:, 1], still) + 1e-300)
-    return float(ratios.min()), int(horizons[ratios.argmin()])
+        for h in horizons:
+            errors, without_u = irfft(one_step * rfft(spreading[:h], size), size)[:, : len(y)]
+            closest[h], blind[h] = min(closest[h], errors, key=_rms), min(blind[h], _rms(without_u))
+    found = (Forecast(_rms(e) / (blind[h] + 1e-300), int(h), y - e) for h, e in closest.items())
+    return min(
+        (each for each in found if each.misfit < math.inf), key=itemgetter(0), default=Forecast()
+    )
+
+
+def _rms(errors: Floats) -> float:
+    return math.sqrt(errors @ errors / len(errors)) if len(errors) else math.inf

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
-from loopid.identify.predictor import filtered, lagged, openings, regress
-from loopid.identify.record import Record, activity
+from loopid.identify.predictor import Start, filtered, lagged, openings, regress
+from loopid.identify.record import Record
 from loopid.logs.log import Floats
 
 # A linear fit finds a plant whose bandwidth is within about this factor of its filter's.
@@ -24,6 +24,7 @@ class Seed(NamedTuple):
     """The denominator in s, without its leading 1."""
     dead_time: float
     zero: bool
+    start: Start
     corner: float
     cost: float
 
@@ -39,9 +40,7 @@ def seeds(record: Record, longest: float) -> Iterator[Seed]:
     So they cover lags, resonances, integrators and unstable plants alike. No dead time is
     above `longest`.
     """
-    moves = activity(record)
-    # Squares prefer a step to a ramp, in which a delay looks like an offset.
-    k = int(np.argmax(np.add.reduceat(moves**2, record.starts)))
+    k = record.sharpest
     u, y = (signal[record.stretches[k], 0] for signal in (record.u, record.y))
     before = record.before[k, 0]
     for corner in corners(len(y)):
@@ -51,7 +50,7 @@ def seeds(record: Record, longest: float) -> Iterator[Seed]:
             drive = lagged(u - before, np.full(order, 1 / order), 1)
             c = np.poly([math.exp(-corner)] * order)
             table = filtered(np.vstack([drive, *slopes, openings(order, len(y))]), c, corner)
-            for known in table[2 : 2 + order], table[2:]:  # at rest, and moving
+            for start, known in (Start.AT_REST, table[2 : 2 + order]), (Start.MOVING, table[2:]):
                 dead_time = _best_shift(table[0], known, table[1], longest)
                 plain = [lagged(table[0], np.ones(1), dead_time)]
                 with_zero = [*plain, np.diff(plain[0], prepend=0.0)]
@@ -63,6 +62,7 @@ def seeds(record: Record, longest: float) -> Iterator[Seed]:
                         _continuous(-weights[:order]),
                         dead_time,
                         len(drives) > 1,
+                        start,
                         corner,
                         float(cost),
                     )

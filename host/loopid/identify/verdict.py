@@ -34,6 +34,10 @@ UNHELD = (
     "the model is unstable, though no controller seems to hold the plant. The log is too short or "
     "too noisy to pin down its slow dynamics"
 )
+WRONG_WAY = (
+    "the output first moves against the model's gain, and for so long that the gain's sign is in "
+    "doubt. Hold the input at each level for longer"
+)
 NEVER_SETTLES = (
     "the output never settles. That is right for a position or a level; for any other plant the "
     "log is too short to show the gain"
@@ -59,7 +63,7 @@ def judge(found: Findings, unit: str = "s") -> Verdict:
 
 def _accuracy(found: Findings) -> Iterator[Finding]:
     """A load spoils the free run even of a right model, so prediction can make up for that."""
-    response, free_run, ahead = found.response, _free_run_misfit(found), found.horizon_misfit
+    response, free_run, ahead = found.response, _free_run_misfit(found), found.forecast.misfit
     if response.settles:
         good, best = (
             free_run <= GOOD_MISFIT,
@@ -118,7 +122,7 @@ def _coverage(found: Findings, unit: str) -> Iterator[Finding]:
     record, response = found.record, found.response
     span = (len(record) - np.argmax(activity(record) > 0)) * record.dt - min(response.dead_time)
     if not response.stable:
-        if not (found.loop.feedback and found.horizon > 0):
+        if not (found.loop.feedback and found.forecast.samples > 0):
             yield "poor", UNHELD
     elif response.integrators:
         if not record.u.min() < 0 < record.u.max():
@@ -136,6 +140,11 @@ def _certainty(found: Findings) -> Iterator[Finding]:
     linear, response, rows, dt = found.linear, found.response, len(found.record), found.record.dt
     if known := found.uncertainty:
         doubt = known.response_doubt(response.plant_time / dt, response.time_constant / dt)
+        ticks = known.horizon(response.plant_time / dt, response.time_constant / dt)
+        if response.stable and np.any(
+            linear.step_response(ticks)[ticks // 2 :].sum(0) * response.gain < 0
+        ):
+            yield "poor", WRONG_WAY
         cause = f"the step response is uncertain by {min(2 * doubt, 9.99):.0%}"
         if doubt >= READY_DOUBT:
             yield (

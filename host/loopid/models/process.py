@@ -1,7 +1,7 @@
 """The process model: up to two poles, a zero, a dead time and friction. Times are in ticks."""
 
 import math
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +36,8 @@ class Friction(NamedTuple):
         return u - np.minimum(np.maximum(u - self.centre + momentum, -self.coulomb), self.coulomb)
 
 
-def sampled(monic: Sequence[float], dead_time: float) -> tuple[Array, Array, int]:
+@lru_cache(maxsize=16)  # A search changes one parameter at a time.
+def sampled(monic: tuple[float, ...], dead_time: float) -> tuple[Array, Array, int]:
     """(A, B, delay) of 1 / (s^n + monic[0] s^(n-1) + ...), with its input held over each tick.
 
     A has its leading 1. B's rows, of n + 1 terms, are for the numerators 1, s, ... s^(n-1).
@@ -47,7 +48,8 @@ def sampled(monic: Sequence[float], dead_time: float) -> tuple[Array, Array, int
     # The state is y and its derivatives, and then the held input.
     rates = np.eye(n + 1, k=1)
     rates[n - 1, :n] = np.negative(monic[::-1])
-    tick, first = expm(rates), expm(rates * (1 + whole - dead_time))
+    tick = expm(rates)
+    first = expm(rates * (1 + whole - dead_time)) if dead_time > whole else tick
     steps = [np.zeros(n + 1), first[:, n]]
     for _ in range(n):
         steps.append(tick @ steps[-1])
@@ -95,7 +97,7 @@ class ProcessModel(LinearModel):
         """The poles in s that are not at 0, the slowest first."""
 
         with np.errstate(all="ignore"):
-            a, taps, delay = sampled((bottom[1:] / bottom[0]).tolist(), self.dead_time)
+            a, taps, delay = sampled(tuple(bottom[1:] / bottom[0]), self.dead_time)
             b = top[::-1] / bottom[0] @ taps[: len(top)]
         super().__init__(a[1:], b if self.dead_time % 1 else b[:-1], (), offset, delay)
         self.reason = ""

@@ -35,6 +35,11 @@ class Outcome:
     notes: list[str]
 
     @property
+    def horizon(self) -> float:
+        """How far ahead the forecast is."""
+        return self.found.forecast.samples * self.found.record.dt
+
+    @property
     def time_unit(self) -> str:
         return "s" if self.signals.timed else "rows"
 

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -66,17 +67,33 @@ def _with_unit(name: str, unit: str) -> str:
     return _short(name if unit in name else f"{name} ({unit})")
 
 
+def _estimate(outcome: Outcome) -> tuple[Floats, Any, str, str]:
+    """y as the verdict judged it, each output's misfit, and the names of those two."""
+    found, (misfit, _, y) = outcome.found, outcome.found.forecast
+    # The forecast of a very long log covers only a part of it.
+    if (
+        found.response.settles
+        or found.misfit[0] < misfit
+        or y is None
+        or len(y) < len(found.record)
+    ):
+        return found.simulated, found.misfit, "free-run fit", "simulated from the input alone"
+    ahead = f"predicted {outcome.horizon:.3g} {outcome.time_unit} ahead"
+    return y[:, None], [misfit], "prediction fit", ahead
+
+
 def _signals(outcome: Outcome, panels: list[Axes], drive: Axes) -> None:
-    found, signals, record = outcome.found, outcome.signals, outcome.found.record
+    signals, record = outcome.signals, outcome.found.record
     time = np.arange(len(record)) * record.dt
+    estimate, misfit, kind, label = _estimate(outcome)
     for i, axes in enumerate(panels):
         y = record.y[:, i]
         low, high = y.min() - np.ptp(y) / 2, y.max() + np.ptp(y) / 2
-        run = np.clip(found.simulated[:, i], low, high)
+        run = np.clip(estimate[:, i], low, high)
         axes.plot(*_thinned(time, y), color=MEASURED, linewidth=2, label="measured")
-        axes.plot(*_thinned(time, run), color=MODEL, label="simulated from the input alone")
+        axes.plot(*_thinned(time, run), color=MODEL, label=label)
         name = _with_unit(signals.outputs[i], signals.output_units[i])
-        axes.set_title(f"{name}: free-run fit {percent(found.misfit[i])}")
+        axes.set_title(f"{name}: {kind} {percent(misfit[i])}")
     panels[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
     names = list(map(_with_unit, signals.inputs, signals.input_units))
     for u, symbol in zip(record.u.T, symbols("u", len(names)), strict=True):

@@ -49,5 +49,6 @@ def figures(model: ProcessModel, dt: float) -> dict[str, Figure]:
 
 def is_motor(model: ProcessModel, output: str) -> bool:
     """Whether kS, kV and kA would mean anything to the reader."""
-    moves = MOTION.search(output) or model.friction_law.coulomb or model.integrators == 2
+    reverses = model.friction_law.coulomb and not (model.direction or model.numerator[0])
+    moves = MOTION.search(output) or reverses or model.integrators == 2
     return bool(moves) and not model.unstable

@@ -84,14 +84,14 @@ def percent(misfits: Any) -> str:
 def _fits(outcome: Outcome) -> list[tuple[str, str]]:
     """A plant that never settles is judged over a horizon, unless its free run is as good."""
     found, rows = outcome.found, []
-    predicts = found.horizon_misfit < found.misfit.max()
+    predicts = found.forecast.misfit < found.misfit.max()
     if found.response.settles or not predicts:
         others = f"on rows held out {percent(found.held_out_misfit)}"
         others += f"; one step ahead {percent(found.one_step_misfit)}"
         rows.append(("Free-run fit", f"{percent(found.misfit)} ({others})"))
     if predicts and (not rows or outcome.verdict.causes):
-        ahead = f"{found.horizon:.3g} {outcome.time_unit} ahead"
-        rows.append(("Prediction", f"a fit of {percent(found.horizon_misfit)}, {ahead}"))
+        ahead = f"{outcome.horizon:.3g} {outcome.time_unit} ahead"
+        rows.append(("Prediction", f"a fit of {percent(found.forecast.misfit)}, {ahead}"))
     return rows
 
 
@@ -198,8 +198,8 @@ def as_json(outcome: Outcome, written: dict[str, Path]) -> dict[str, Any]:
         "fit_free_run": _one_or_many(_fit(found.misfit)),
         "fit_held_out": _fit(found.held_out_misfit),
         "fit_one_step": _one_or_many(_fit(found.one_step_misfit)),
-        "fit_horizon": _fit(found.horizon_misfit),
-        "horizon": found.horizon,
+        "fit_horizon": _fit(found.forecast.misfit),
+        "horizon": outcome.horizon,
         "verdict": outcome.verdict.grade,
         "causes": outcome.verdict.causes,
         "feedback": found.loop.feedback,
