@@ -12,7 +12,7 @@ from loopid.models.process import Friction
 
 STABLE_POLES = ((1, 0), (2, 0), (1, 1), (2, 1), (2, 2))  # (order, integrators)
 POLE_RATIOS = (0.0, 0.1, 0.3, 3.0, 10.0, 30.0)  # guesses at a second pole, from the first
-SHARES = np.array([0.03, 0.1, 0.2, 0.4])  # of the range of u, as guesses at friction
+SHARES = np.array([0.03, 0.1, 0.2, 0.4, 0.8])  # of the range of u, as guesses at friction
 # An input that moves no more often than this is not holding an unstable plant up.
 HOLDING_MOVES = 20
 

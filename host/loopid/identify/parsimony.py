@@ -54,7 +54,7 @@ def _earns(problem: Problem, simple: Fit, rich: Fit) -> bool:
 
 def _is_friction(problem: Problem, fit: Fit) -> bool:
     """It opposes the motion, and a drive too small to overcome it leaves y at its far end."""
-    if fit.plant.push != fit.push:
+    if fit.plant.friction.coulomb and fit.plant.push != fit.push:
         return False
     if not problem.one_sided or not fit.bare.stable:
         return True

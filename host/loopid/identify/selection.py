@@ -50,8 +50,10 @@ def select(record: Record) -> "Selection":
     # A sudden jump in y sets a quick pace, at which a slow ramp's gain cannot be seen.
     slow = Selection(record, early, len(record))
     to_beat = min(cost / DRIFT_MARGIN, EXPLAINS * len(record))
-    if free_run.fit(slow.fit.plant).cost < to_beat:
-        best = slow if free_run.fit(slow.choose().fit.plant).cost < to_beat else best
+    lost = free_run.one_sided and cost > EXPLAINS * len(record)
+    if lost or free_run.fit(slow.fit.plant).cost < to_beat:
+        settled = slow.choose().fit.bare.stable
+        best = slow if settled and free_run.fit(slow.fit.plant).cost < to_beat else best
 
     # A long dead time could pair each step of a regular test with the answer to the next.
     late = Selection(record, list(seeds(record, math.inf)), pace)
@@ -76,8 +78,10 @@ class Selection:
         self._seeds = self._promising(found)
         # At rest until the data refute it, and with a zero if that is what the rest needs.
         resting = [replace(seed, unstable=False) for seed in self._seeds if not seed.start]
-        self.fit = self.problem.refined(self._closest(resting).plant)
-        self._try([[replace(s, zero=False, unstable=False) for s in self._seeds if s.start]])
+        moving = [replace(seed, unstable=False, zero=False) for seed in self._seeds if seed.start]
+        plain, with_zero = ([s for s in resting if s.zero == zero] for zero in (False, True))
+        self.fit = self.problem.refined(self._closest(plain).plant)
+        self._try([with_zero, moving])
 
     def choose(self) -> Self:
         for _ in range(ROUNDS):
