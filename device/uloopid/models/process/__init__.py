@@ -2,7 +2,7 @@
 
 from uloopid.kernel import shortcut
 from uloopid.models.process.intervals import gain, interval, slowest_pole
-from uloopid.models.process.process import Process, update
+from uloopid.models.process.process import Process, forget, update
 from uloopid.models.process.response import arx_form, step_response
 from uloopid.models.process.transfer import OF_RATE, OF_U
 
@@ -35,12 +35,13 @@ class ProcessModel:
     """
 
     def __init__(self) -> None:
-        self.reset()
+        self.state = Process()
+        forget(self.state)
+        shortcut(self, ProcessModel.update, update, self.state, 1)
 
     def reset(self) -> None:
-        """Forget everything."""
-        self.state = Process()
-        shortcut(self, ProcessModel.update, update, self.state, 1)
+        """Forget all but the effort."""
+        forget(self.state)
 
     def update(self, u: "Any", y: "Any", ticks: int = 1) -> bool:
         """Take one tick: y as measured, and the u applied after that. False if either is missing.
@@ -143,7 +144,9 @@ class ProcessModel:
             return kS, plant.a1 / b0 * dt, plant.a2 / b0 * dt * dt
         # A motor that turns one way only cannot tell friction from a load.
         kS -= fit.side * plant.load / b0
-        return kS, plant.a0 / b0, (plant.a1 - plant.a0 * plant.b1 / b0) / b0 * dt
+        low, high = self.interval("dead_time")
+        extra = plant.dead_time - 0.5 if low <= 0.5 <= high else 0.0
+        return kS, plant.a0 / b0, (plant.a1 + plant.a0 * (extra - plant.b1 / b0)) / b0 * dt
 
     def start_from(
         self,

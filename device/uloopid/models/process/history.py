@@ -11,28 +11,26 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from uloopid.kernel import Integers, Vector
 
-CAPACITY = 96
-# A fit takes longer the more blocks there are, so a young history has less room for them.
-FIRST_ROOM = 40.0
-GROWTH_OF_ROOM = 1 / 24
+CAPACITY = 80
 # The newest blocks are still being written.
 OPEN = 2
 # A full history gives up this much of y's range, squared, to merge. An emptier one, less.
 TOLERANCE = 0.004**2
-# A merge fits two numbers fewer, so noise alone loses more than this many variances 5% of the time.
+# A merge fits two numbers fewer, so noise alone loses more variances than this 2% of the time.
 NOISE_ALLOWANCE = 8.0
+# A reading that flickers by one step loses a third of its square: four times the rounding's.
+GRAIN_ALLOWANCE = 4.0
 # The plant smooths u, so its detail counts for this share of y's at most.
 U_WEIGHT = 0.1
-GRAIN_ALLOWANCE = 4.0
-# A block takes in only ticks that have had time to show where they lead.
+# A block takes in ticks only once they are an eighth of its length old, and show where they lead.
 PATIENCE = 8
-# float32 counts ticks exactly, with digits left for a fraction.
+# float32 counts this many ticks with digits left for a fraction.
 LONGEST = 1 << 20
-UNKNOWN = -1.0
+STALE = -1.0
 NEVER = 1e30
-# In floating-point operations, as all work is counted.
-PRICING_WORK = 70
-MERGING_WORK = 70
+# Work is counted in floating-point operations, or in what takes as long.
+PRICING_WORK = 65
+MERGING_WORK = 45
 
 
 class Trace:
@@ -41,7 +39,7 @@ class Trace:
     mean: "Vector"
     rise: "Vector"
     noise: float = 0.0  # the variance of one reading
-    grain: float = 0.0  # the variance that no number of readings averages away
+    grain: float = 0.0  # that of rounding, which a steady signal does not average away
     low: float = 0.0
     high: float = 0.0
 
@@ -56,10 +54,8 @@ class History:
     ticks: "Integers"
     readings: "Integers"
     count: int = 0
-    feedback: float = 0.0  # how u answers y's jitter; 0 if it does not
-    room: float = FIRST_ROOM
     cut: bool = False  # the first tick is no longer held
-    pace: float = 1.0  # the ticks that y takes to cross its range, at its steepest
+    pace: float = 1.0  # the ticks that y takes to cross its range, at its usual speed
 
     def __init__(self) -> None:
         self.u = Trace()
@@ -69,9 +65,8 @@ class History:
 
 
 class Merger:
-    loss: "Vector"  # of merging block k with the next
-    stalest: int = 0
-    news: int = 0  # blocks that would not merge
+    loss: "Vector"  # of merging block k with the next, or STALE
+    room: float = 0.0  # for blocks
 
     def __init__(self) -> None:
         self.loss = vector(CAPACITY)
@@ -87,58 +82,66 @@ def joined_rise(share: float, rise: float, next_rise: float, jump: float) -> flo
 
 
 def _join(trace: Trace, k: int, share: float) -> None:
-    jump = trace.mean[k + 1] - trace.mean[k]
-    trace.rise[k] = joined_rise(share, trace.rise[k], trace.rise[k + 1], jump)
-    trace.mean[k] += share * jump
+    mean = trace.mean
+    rise = trace.rise
+    jump = mean[k + 1] - mean[k]
+    rise[k] = joined_rise(share, rise[k], rise[k + 1], jump)
+    mean[k] += share * jump
 
 
-def _loss(trace: Trace, k: int, share: float, samples: float) -> float:
-    """The mean square that a merge loses beyond noise, over the signal's range squared."""
+def _loss(trace: Trace, k: int, share: float, allowance: float) -> float:
+    """The mean square that a merge loses beyond `allowance` noises, in ranges squared."""
     jump = trace.mean[k + 1] - trace.mean[k]
     first = trace.rise[k]
     second = trace.rise[k + 1]
     both = joined_rise(share, first, second, jump)
     rest = 1.0 - share
-    lost = rest * (share * jump * jump + first * first / 3.0)
-    lost += (share * second * second - both * both) / 3.0 - NOISE_ALLOWANCE * trace.noise / samples
-    lost -= GRAIN_ALLOWANCE * trace.grain * min(share, rest)
+    lost = rest * first * first + share * second * second - both * both
+    lost = lost / 3.0 + rest * share * jump * jump
+    lost -= allowance * trace.noise + GRAIN_ALLOWANCE * trace.grain * min(share, rest)
     size = trace.high - trace.low
-    return lost / (size * size) if lost > 0.0 and size > 0.0 else 0.0
+    return lost / (size * size + 1.0 / NEVER) if lost > 0.0 else 0.0
 
 
-def _price(history: History, k: int) -> float:
+def _price(history: History, k: int, fill: float) -> float:
     """What merging block k with the next loses, as if it all fell on the shorter one."""
     ticks = history.ticks[k] + history.ticks[k + 1]
     readings = history.readings[k] + history.readings[k + 1]
     if ticks > LONGEST or (history.readings[k] == 0) != (history.readings[k + 1] == 0):
         return NEVER
     length = float(ticks)
-    fill = float(history.count) / history.room
     share = float(history.ticks[k + 1]) / length
-    # Once room is short, so is u's detail: as far as the plant is too slow to show it.
-    weight = max(length / (length + history.pace), 1.0 - fill)
-    weight *= U_WEIGHT
-    loss = weight * weight * _loss(history.u, k, share, length / fill)
+    # Once room is short, u's detail goes first, as far as the plant is too slow to show it.
+    weight = U_WEIGHT * max(length / (length + history.pace), 1.0 - fill)
+    allowance = NOISE_ALLOWANCE * fill
+    loss = weight * weight * _loss(history.u, k, share, allowance / length)
     if readings > 0:
-        loss += _loss(history.y, k, share, float(readings) / fill)
-    return loss / min(share, 1.0 - share)
+        loss += _loss(history.y, k, share, allowance / float(readings))
+    return loss / (min(share, 1.0 - share) + 1.0 / LONGEST)
 
 
-def copy_block(source: History, k: int, target: History, to: int) -> None:
-    target.u.mean[to] = source.u.mean[k]
-    target.u.rise[to] = source.u.rise[k]
-    target.y.mean[to] = source.y.mean[k]
-    target.y.rise[to] = source.y.rise[k]
-    target.ticks[to] = source.ticks[k]
-    target.readings[to] = source.readings[k]
+def _move(source: "Vector", target: "Vector", first: int, end: int, by: int) -> None:
+    for k in range(first, end):
+        target[k] = source[k + by]
+
+
+def copy_blocks(source: History, target: History, first: int, by: int) -> None:
+    """Fill the target, from block `first` to its count, with the source's blocks `by` later."""
+    end = target.count
+    _move(source.u.mean, target.u.mean, first, end, by)
+    _move(source.u.rise, target.u.rise, first, end, by)
+    _move(source.y.mean, target.y.mean, first, end, by)
+    _move(source.y.rise, target.y.rise, first, end, by)
+    for k in range(first, end):
+        target.ticks[k] = source.ticks[k + by]
+        target.readings[k] = source.readings[k + by]
 
 
 def remove(history: History, merger: Merger, first: int, blocks: int) -> None:
     history.count -= blocks
     history.cut = history.cut or first == 0
-    for k in range(first, history.count):
-        copy_block(history, k + blocks, history, k)
-        merger.loss[k] = merger.loss[k + blocks]
+    copy_blocks(history, history, first, blocks)
+    _move(merger.loss, merger.loss, first, history.count, blocks)
 
 
 def merge(history: History, merger: Merger, k: int) -> None:
@@ -148,25 +151,27 @@ def merge(history: History, merger: Merger, k: int) -> None:
     share = float(history.ticks[k + 1]) / float(history.ticks[k])
     _join(history.u, k, share)
     _join(history.y, k, share)
-    merger.loss[k] = merger.loss[max(k - 1, 0)] = UNKNOWN
+    merger.loss[k] = merger.loss[max(k - 1, 0)] = STALE
     remove(history, merger, k + 1, 1)
 
 
 def make_room(history: History, merger: Merger) -> int:
     """Merge the pair that loses least, if that is little. Returns the work done."""
-    work = history.count
-    cheapest = -1
-    fill = float(history.count) / history.room
+    work = MERGING_WORK
+    loss = merger.loss
+    fill = float(history.count) / merger.room
     least = TOLERANCE * fill * fill
+    cheapest = -1
     age = 0
     for k in range(history.count - OPEN - 2, -1, -1):
         age = min(age + history.ticks[k + 1], LONGEST)
         if PATIENCE * age >= history.ticks[k]:
-            if merger.loss[k] < 0.0:
-                merger.loss[k] = _price(history, k)
+            work += 1
+            if loss[k] < 0.0 and work < 4 * PRICING_WORK:
+                loss[k] = _price(history, k, fill)
                 work += PRICING_WORK
-            if merger.loss[k] < least:
-                least = merger.loss[k]
+            if 0.0 <= loss[k] < least:
+                least = loss[k]
                 cheapest = k
                 if least == 0.0:
                     break
@@ -174,4 +179,6 @@ def make_room(history: History, merger: Merger) -> int:
         merge(history, merger, cheapest)
     elif fill >= 1.0:
         remove(history, merger, 0, 1)
-    return work + MERGING_WORK
+    else:
+        return work
+    return work + history.count - cheapest

@@ -1,6 +1,6 @@
 """What users read of the published plant, each with its 95% interval."""
 
-from uloopid.models.process.fit import A0, A1, B0, DEAD_TIME, FRICTION, PARAMETERS
+from uloopid.models.process.estimate import A0, A1, B0, DEAD_TIME, FRICTION, PARAMETERS
 from uloopid.models.process.process import Process, propagate
 from uloopid.models.process.transfer import Transfer
 

@@ -1,9 +1,9 @@
-"""A ProcessModel's tick: record it, then search for a while."""
+"""A ProcessModel's state, and all that Python code asks of its kernels."""
 
 from uloopid.kernel import kernel, reading, vector
-from uloopid.models.process.fit import variance_along
-from uloopid.models.process.readings import record_reading, record_silence
-from uloopid.models.process.selection import Search, work
+from uloopid.models.process.estimate import variance_along
+from uloopid.models.process.readings import record
+from uloopid.models.process.selection import STEP_WORK, STEPPING, Search, restart, work
 from uloopid.models.process.survey import CLOCK
 from uloopid.models.process.transfer import LOAD, Span, advance, discretise
 
@@ -11,8 +11,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from uloopid.kernel import Sample, Vector
 
-# A tick starts no more work once it has done this many floating-point operations.
-SLICE = 900
+# The work of one tick: with software floats, what leaves most of a millisecond at 125 MHz.
+SLICE = 1350
+# Of the longest bit of a pass.
+BIT_WORK = 330
 # Beyond any real signal, and its square still fits float32.
 LARGEST = 1e15
 
@@ -23,8 +25,6 @@ class Process:
     y: float = 0.0
     held: float = 0.0  # the last u that was a number
     effort: int = 1
-    count: int = 0
-    rejected: int = 0
     # For questions about the published plant.
     span: Span
     x: "Vector"
@@ -39,26 +39,27 @@ class Process:
 @kernel
 def update(process: Process, u: "Sample", y: "Sample", ticks: int) -> bool:
     search = process.search
-    recorder = search.recorder
     process.u = reading(u)
     process.y = reading(y)
-    done = 0
+    if ticks < 1:
+        return False
+    left = SLICE * process.effort
     if ticks > 1:
-        done = record_silence(recorder, process.held, ticks - 1)
+        left -= record(search.recorder, process.held, 0.0, ticks - 1, False)
     search.now = search.now + ticks & CLOCK
     driven = abs(process.u) < LARGEST
     if driven:
         process.held = process.u
     read = driven and abs(process.y) < LARGEST
-    if read:
-        process.count += 1
-        done += record_reading(recorder, process.held, process.y)
-    else:
-        process.rejected += 1
-        done += record_silence(recorder, process.held, 1)
-    while done < SLICE * process.effort:
-        done += work(search)
+    left -= record(search.recorder, process.held, process.y, 1, read)
+    while left >= (STEP_WORK if search.phase >= STEPPING else BIT_WORK):
+        left -= work(search)
     return read
+
+
+@kernel
+def forget(process: Process) -> None:
+    restart(process.search)
 
 
 @kernel
@@ -78,5 +79,5 @@ def respond(process: Process, ticks: "Sample") -> None:
 
 @kernel
 def propagate(process: Process) -> None:
-    """The variance along the published fit's gradient, as `answer`."""
+    """The variance along the published estimate's gradient, as `answer`."""
     process.answer = variance_along(process.search.published)

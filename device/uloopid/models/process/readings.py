@@ -2,9 +2,8 @@
 
 from uloopid.models.process.history import (
     CAPACITY,
-    GROWTH_OF_ROOM,
     LONGEST,
-    UNKNOWN,
+    STALE,
     History,
     Merger,
     Trace,
@@ -12,6 +11,10 @@ from uloopid.models.process.history import (
     merge,
 )
 
+# A fit takes longer the more blocks there are. So a history starts with room for few, and gains it
+# no faster than keeps a pass to a few percent of the ticks so far.
+FIRST_ROOM = 40.0
+ROOM_A_TICK = 1 / 24
 # Readings over which the noise is averaged.
 NOISE_MEMORY = 256
 # A second difference has six times the variance of a reading.
@@ -22,9 +25,12 @@ OUTLYING = 16.0
 SPIKE = 64.0
 # Rounding to steps of 1 has this variance.
 ROUNDING = 1 / 12
+# Steps of over 3% of the range are a pulse counter's, whose rounding does average away.
 COARSEST = 0.03**2
+# u answers y if their jitters correlate so, squared. In 32 readings chance gives 0.06.
 FED_BACK = 0.4
-READING_WORK = 70
+FED_BACK_READINGS = 32
+READING_WORK = 80
 
 
 class Gauge:
@@ -32,9 +38,8 @@ class Gauge:
 
     last: float = 0.0
     change: float = 0.0
-    bend: float = 0.0
-    reach: float = 0.0  # the largest range so far
     step: float = 0.0  # the least change seen, squared: the sensor's resolution at most
+    reach: float = 0.0  # the widest range seen
 
 
 class Recorder:
@@ -42,11 +47,14 @@ class Recorder:
     merger: Merger
     u: Gauge
     y: Gauge
-    together: float = 0.0  # the covariance of their jitters
     seen: int = 0  # readings, up to NOISE_MEMORY
-    silence: int = 0  # ticks since the last one
+    together: float = 0.0  # the covariance of u's jitter with y's
+    feedback: float = 0.0  # how u answers y's jitter; 0 if it does not
+    silence: int = 0  # ticks since the last reading
     interval: int = 0  # between the last two
     usual: int = 0  # the shorter of the last two intervals
+    stalest: int = 0  # of the merges' prices
+    news: int = 0  # blocks that would not merge
 
     def __init__(self) -> None:
         self.history = History()
@@ -55,27 +63,49 @@ class Recorder:
         self.y = Gauge()
 
 
-def _measure(gauge: Gauge, trace: Trace, value: float, seen: int) -> None:
-    """Follow the signal's range, and its noise as shown by second differences."""
+def restart_recorder(recorder: Recorder) -> None:
+    recorder.history.count = recorder.seen = recorder.silence = recorder.interval = 0
+    recorder.history.cut = False
+    recorder.history.pace = 1.0
+    recorder.merger.room = FIRST_ROOM
+    recorder.feedback = 0.0
+
+
+def _measure(gauge: Gauge, trace: Trace, value: float, seen: int) -> float:
+    """Follow the signal's range and noise. Returns its second difference, if that is noise."""
     if seen == 1:
         gauge.last = trace.low = trace.high = value
+        gauge.change = gauge.step = gauge.reach = trace.noise = 0.0
     trace.low = min(trace.low, value)
     trace.high = max(trace.high, value)
     change = value - gauge.last
-    square = change * change
-    if square > 0.0 and (square < gauge.step or gauge.step == 0.0):
-        gauge.step = square
     bend = change - gauge.change
-    variance = bend * bend / SECOND_DIFFERENCE
-    if seen > 3 and variance > OUTLYING * trace.noise + gauge.step:
-        variance = OUTLYING * trace.noise + gauge.step
-        bend = 0.0
-    gauge.bend = bend
-    trace.noise += (variance - trace.noise) / float(seen)
-    gauge.reach = max(gauge.reach, trace.high - trace.low)
-    trace.grain = ROUNDING * min(gauge.step, COARSEST * gauge.reach * gauge.reach)
     gauge.last = value
     gauge.change = change
+    if change != 0.0 and (change * change < gauge.step or gauge.step == 0.0):
+        gauge.step = change * change
+    gauge.reach = max(gauge.reach, trace.high - trace.low)
+    trace.grain = ROUNDING * min(gauge.step, COARSEST * gauge.reach * gauge.reach)
+    variance = bend * bend * (1 / SECOND_DIFFERENCE)
+    most = OUTLYING * trace.noise + gauge.step
+    trace.noise += (min(variance, most) - trace.noise) / float(seen)
+    return bend if variance <= most else 0.0
+
+
+def _listen(recorder: Recorder, u: float, y: float) -> None:
+    history = recorder.history
+    recorder.seen = seen = min(recorder.seen + 1, NOISE_MEMORY)
+    both = _measure(recorder.u, history.u, u, seen) * _measure(recorder.y, history.y, y, seen)
+    together = recorder.together
+    recorder.together = together + (both * (1 / SECOND_DIFFERENCE) - together) / float(seen)
+    noise = history.y.noise
+    slope = together / noise if noise > 0.0 else 0.0
+    if slope * together > FED_BACK * history.u.noise and seen > FED_BACK_READINGS:
+        recorder.feedback = slope
+    elif noise > history.y.grain:
+        # Only a reading that jitters can show that nothing answers it.
+        recorder.feedback = 0.0
+    history.u.grain = recorder.feedback * recorder.feedback * history.y.grain
 
 
 def _vet(recorder: Recorder, k: int) -> None:
@@ -87,84 +117,54 @@ def _vet(recorder: Recorder, k: int) -> None:
     across = after - before
     noise = history.y.noise + ROUNDING * recorder.y.step
     if recorder.seen > 3 and before * after > SPIKE * noise + 4.0 * across * across:
-        y[k] = 0.5 * (y[k - 1] + y[k + 1])
+        y[k] += 0.5 * (before + after)
     if history.readings[k] > 0:
-        recorder.seen = min(recorder.seen + 1, NOISE_MEMORY)
-        _measure(recorder.y, history.y, y[k], recorder.seen)
-        _measure(recorder.u, history.u, history.u.mean[k], recorder.seen)
-        together = recorder.u.bend * recorder.y.bend / SECOND_DIFFERENCE
-        recorder.together += (together - recorder.together) / float(recorder.seen)
-        together = recorder.together
-        if (
-            together * together > FED_BACK * history.u.noise * history.y.noise
-            and recorder.seen > 32
-        ):
-            history.feedback = together / history.y.noise
-        elif history.y.noise > history.y.grain:
-            history.feedback = 0.0
-        history.u.grain = history.feedback * history.feedback * history.y.grain
-    ticks = float(history.ticks[k - 1])
-    history.y.rise[k - 1] = (y[k] - y[k - 1]) * (0.5 - 0.5 / ticks)
-    y[k - 1] += history.y.rise[k - 1]
+        _listen(recorder, history.u.mean[k], y[k])
+    rise = (y[k] - y[k - 1]) * (0.5 - 0.5 / float(history.ticks[k - 1]))
+    history.y.rise[k - 1] = rise
+    y[k - 1] += rise
 
 
-def _append(recorder: Recorder, u: float, y: float, ticks: int) -> None:
-    history = recorder.history
-    k = history.count
-    history.count += 1
-    history.u.mean[k] = u
-    history.y.mean[k] = y
-    history.u.rise[k] = history.y.rise[k] = 0.0
-    history.ticks[k] = ticks
-    history.readings[k] = 0
-    recorder.merger.loss[k] = UNKNOWN
-
-
-def _settle(recorder: Recorder) -> int:
-    """Finish what a new block lets be finished. Returns the work done."""
-    history = recorder.history
-    merger = recorder.merger
-    count = history.count
-    if count > 2:
-        _vet(recorder, count - 2)
-    history.room = min(history.room + GROWTH_OF_ROOM, CAPACITY - 1.0)
-    # Prices go stale as the range and the noise change.
-    merger.stalest = merger.stalest + 1 if merger.stalest < CAPACITY - 1 else 0
-    merger.loss[merger.stalest] = UNKNOWN
-    work = make_room(history, merger)
-    if history.count == count:
-        merger.news += 1
-    elif merger.stalest & 1:
-        # One merge only keeps up. A second lets a history shrink as it ages.
-        work += make_room(history, merger)
-    return work + READING_WORK
-
-
-def record_reading(recorder: Recorder, u: float, y: float) -> int:
-    """One tick. Returns the work done."""
-    recorder.usual = min(recorder.interval, recorder.silence)
-    recorder.interval = recorder.silence
-    recorder.silence = 0
-    history = recorder.history
-    _append(recorder, u, y, 1)
-    # The first reading has no neighbour before it to vouch for it.
-    history.readings[history.count - 1] = 1 if history.count > 1 else 0
-    return _settle(recorder)
-
-
-def record_silence(recorder: Recorder, u: float, ticks: int) -> int:
-    """Ticks without a reading. Returns the work done.
+def record(recorder: Recorder, u: float, y: float, ticks: int, read: bool) -> int:
+    """A tick with its reading, or some without. Returns the work done.
 
     A gap such as the sensor usually leaves is bridged by a line. In a longer one y is unknown.
     """
     history = recorder.history
-    last = history.count - 1
-    if last < 0:
+    merger = recorder.merger
+    k = history.count
+    if read:
+        recorder.usual = min(recorder.interval, recorder.silence)
+        recorder.interval = recorder.silence
+        recorder.silence = 0
+    elif k == 0:
         return 0
-    ticks = min(ticks, LONGEST)
-    recorder.silence = min(recorder.silence + ticks, LONGEST)
-    _append(recorder, u, history.y.mean[last], ticks)
-    if recorder.silence > 2 * recorder.usual + 2:
-        return _settle(recorder)
-    merge(history, recorder.merger, last)
-    return READING_WORK
+    else:
+        ticks = min(ticks, LONGEST)
+        recorder.silence = min(recorder.silence + ticks, LONGEST)
+        y = history.y.mean[k - 1]
+    history.count = k + 1
+    history.u.mean[k] = u
+    history.y.mean[k] = y
+    history.u.rise[k] = history.y.rise[k] = 0.0
+    history.ticks[k] = ticks
+    # The first reading has no neighbour before it to vouch for it.
+    history.readings[k] = 1 if read and k > 0 else 0
+    merger.loss[k] = STALE
+    if not read and recorder.silence <= 2 * recorder.usual + 2:
+        merge(history, merger, k - 1)
+        return READING_WORK
+
+    if k > 1:
+        _vet(recorder, k - 1)
+    merger.room = min(merger.room + ROOM_A_TICK, CAPACITY - 1.0)
+    # Prices go stale as the range and the noise change.
+    recorder.stalest = recorder.stalest + 1 if recorder.stalest < k else 0
+    merger.loss[recorder.stalest] = STALE
+    work = READING_WORK + make_room(history, merger)
+    if history.count > k:
+        recorder.news += 1
+    elif recorder.stalest & 1 and work < 3 * READING_WORK:
+        # One merge only keeps up. A second lets a history shrink as it ages.
+        work += make_room(history, merger)
+    return work

@@ -1,39 +1,28 @@
-"""The plants that challenge the best one so far. Each differs from it in one thing."""
+"""The plants that challenge the best one so far. Most differ from it in one thing.
 
-from uloopid.models.process.fit import Fit
+Each function makes an estimate the start of a trial. `turn` varies that start from one time to the
+next, and the result is the number of passes that it needs to show its worth: 0 if it has no sense.
+"""
+
+from uloopid.models.process.estimate import Estimate
 from uloopid.models.process.survey import Survey
 from uloopid.models.process.transfer import NO_FRICTION, OF_RATE, OF_U, OF_Y, Transfer
 
-# The trials, in their order. The first two begin every round, and one of the others ends it.
-REFINE, ORDER, DEAD_BAND, COULOMB, STICTION, START, AFRESH, ZERO, RECENT = 0, 1, 2, 3, 4, 5, 6, 7, 8
+# The trials. The first begins every round, and the rivals follow in this order.
+REFINE, ORDER, COUNTS, DEAD_BAND, COULOMB, STICTION = 0, 1, 2, 3, 4, 5
+START, AFRESH, ZERO, RECENT = 6, 7, 8, 9
 
+NEAR_PASSES = 1
+FAR_PASSES = 4
+MOST_PASSES = 8
 # So much drift makes the predictor follow y, and a step from any start a linear regression.
 FIRST_DRIFT = 0.1
-# Starts for the dead time: 0, then from a quarter of the pace, doubling.
+# A second mass shows in where y settles, which a predictor that expects drift ignores.
+STILL = 0.001
+# The plant was at rest if this share of u's range came before y moved.
 LED = 0.1
-GUESSES = 7
-
-
-def start_afresh(fit: Fit, survey: Survey, attempt: int) -> None:
-    plant = fit.plant
-    pace = survey.history.pace
-    plant.a2 = plant.b1 = plant.b0 = plant.friction = 0.0
-    plant.a1 = 1.0
-    plant.a0 = 1.0 / pace
-    plant.direction = NO_FRICTION
-    fit.has_zero = False
-    fit.at_rest = (
-        survey.lead > LED * (survey.history.u.high - survey.history.u.low)
-        and not survey.history.cut
-    )
-    plant.dead_time = survey.latency if fit.at_rest and attempt & 6 == 0 else 0.0
-    if attempt & 4:
-        plant.dead_time = 0.25 * pace * float(1 << (attempt >> 2 & 6 | attempt >> 1 & 1))
-    fit.drift = FIRST_DRIFT
-    fit.variance = 1.0
-    if attempt & 1:
-        _add_lag(plant, 0.2 * pace)
-        fit.drift = 1.0
+# Half a history has too few steps to be fitted, with fewer blocks than this in the whole.
+HALVABLE = 40
 
 
 def _add_lag(plant: Transfer, lag: float) -> None:
@@ -44,84 +33,118 @@ def _add_lag(plant: Transfer, lag: float) -> None:
     plant.b0 /= lag
 
 
-def _drop_lag(fit: Fit) -> None:
+def _drop_lag(estimate: Estimate) -> None:
     """Two lags become one, and the quicker of them dead time."""
-    plant = fit.plant
-    plant.dead_time += min(1.0 / plant.a1, 0.5 * fit.pace)
+    plant = estimate.plant
+    plant.dead_time += min(1.0 / plant.a1, 0.5 * estimate.pace)
     plant.a0 /= plant.a1
     plant.b0 /= plant.a1
     plant.a2 = plant.b1 = 0.0
     plant.a1 = 1.0
-    fit.has_zero = False
+    estimate.has_zero = False
 
 
-def _vary_order(fit: Fit, turn: int) -> bool:
-    plant = fit.plant
+def start_afresh(estimate: Estimate, survey: Survey, turn: int) -> int:
+    """One lag or two, in turn with the dead time that y showed, none, and ever longer ones."""
+    plant = estimate.plant
+    pace = survey.history.pace
+    plant.a2 = plant.b1 = plant.b0 = plant.friction = 0.0
+    plant.a1 = 1.0
+    plant.a0 = 1.0 / pace
+    plant.direction = NO_FRICTION
+    estimate.has_zero = False
+    estimate.at_rest = survey.lead > LED * survey.u_range and not survey.history.cut
+    estimate.drift = FIRST_DRIFT
+    estimate.variance = 1.0
+    plant.dead_time = survey.latency if estimate.at_rest and turn & 6 == 0 else 0.0
+    if turn & 4:
+        plant.dead_time = 0.25 * pace * float(1 << (turn >> 2 & 2 | turn >> 1 & 1))
+    if turn & 1:
+        _add_lag(plant, 0.2 * pace)
+        estimate.drift = 10.0 * FIRST_DRIFT
+    return FAR_PASSES if plant.dead_time < survey.duration else 0
+
+
+def _vary_order(estimate: Estimate, turn: int) -> int:
+    plant = estimate.plant
     if plant.a2 == 0.0:
-        lag = max(0.5 * plant.dead_time, (0.2 if turn & 3 == 3 else 0.03) * fit.pace + 0.5)
+        lag = max(0.5 * plant.dead_time, (0.2 if turn & 3 == 3 else 0.03) * estimate.pace + 0.5)
         plant.dead_time = max(plant.dead_time - lag, 0.0)
         _add_lag(plant, lag)
     elif plant.a1 > 0.0:
-        _drop_lag(fit)
+        _drop_lag(estimate)
     else:
-        return False
-    return True
+        return 0
+    return NEAR_PASSES + 1
 
 
-def _vary_zero(fit: Fit, turn: int) -> bool:
-    plant = fit.plant
-    if plant.a2 != 0.0 and (turn & 3 == 0 or plant.a1 <= 0.0):
-        plant.b1 = 0.0
-        fit.has_zero = not fit.has_zero
-        return True
-    # A second mass is a lag that a zero half cancels. It may be the slower or the quicker one.
+def _vary_zero(estimate: Estimate, turn: int) -> int:
+    """A second mass is a lag that a zero half cancels. It may be the quicker or the slower one."""
+    plant = estimate.plant
+    if plant.direction == OF_RATE:
+        return 0
     if plant.a2 != 0.0:
-        _drop_lag(fit)
-    if turn & 1:
-        lag = fit.pace * (0.05 if turn & 2 else 0.2)
-        _add_lag(plant, lag)
-        plant.b1 = 1.5 * lag * plant.b0
-    else:
-        lag = (30.0 if turn & 4 else 8.0) / max(plant.a0, 0.5 / fit.pace)
-        _add_lag(plant, lag)
-        plant.b1 = plant.b0 * lag
-        plant.b0 *= 2.0
-    fit.has_zero = True
-    return True
+        if turn & 3 == 0 or plant.a1 <= 0.0:
+            plant.b1 = 0.0
+            estimate.has_zero = not estimate.has_zero
+            return NEAR_PASSES + 1
+        _drop_lag(estimate)
+    lag = estimate.pace * (0.05 if turn & 2 else 0.2)
+    if turn & 1 == 0:
+        lag = (30.0 if turn & 4 else 8.0) / max(plant.a0, 0.5 / estimate.pace)
+    _add_lag(plant, lag)
+    plant.b1 = plant.b0 * lag * (1.5 if turn & 1 else 1.0)
+    plant.b0 *= 1.0 if turn & 1 else 2.0
+    estimate.has_zero = True
+    estimate.drift *= STILL
+    return FAR_PASSES
 
 
-def vary(fit: Fit, survey: Survey, trial: int, turn: int) -> bool:
-    """Make the fit the start of this trial. False where the trial has no sense."""
-    plant = fit.plant
-    history = survey.history
-    if trial == ORDER:
-        return _vary_order(fit, turn)
-    if trial == ZERO:
-        return _vary_zero(fit, turn)
-    if trial == START:
-        fit.at_rest = not fit.at_rest
-        return not history.cut
-    if trial == AFRESH:
-        start_afresh(fit, survey, turn)
-        return plant.dead_time < survey.duration
-    if trial == RECENT:
-        fit.at_rest = False
-        return history.count >= 40
-    direction = OF_U + trial - DEAD_BAND
+def _vary_friction(estimate: Estimate, survey: Survey, direction: int, turn: int) -> int:
+    plant = estimate.plant
     if plant.direction == direction:
         plant.direction = NO_FRICTION
         plant.friction = 0.0
-        return True
-    plant.direction = direction
+        return NEAR_PASSES
+    # Friction shows only where its signal comes near 0; a position's drive must take both signs.
+    low = survey.history.y.low if direction == OF_Y else survey.history.u.low
+    size = survey.y_range if direction == OF_Y else survey.u_range
+    if abs(low / size + 0.5) > (0.45 if direction == OF_RATE else 0.6):
+        return 0
+    passes = NEAR_PASSES
     if direction == OF_RATE:
-        plant.a0 = 0.0
+        if plant.a2 == 0.0:
+            _vary_order(estimate, 3)
+        plant.a0 = plant.b1 = 0.0
+        plant.a1 = 2.0 / estimate.pace
+        plant.dead_time = min(plant.dead_time, 0.05 * estimate.pace)
+        estimate.has_zero = False
+        # A position is stuck most of the time, with u just short of moving it.
         plant.friction = 0.8 * survey.drive / survey.ticks
-    elif direction == OF_U and turn & 1 and fit.at_rest:
-        start_afresh(fit, survey, 2 if plant.a2 == 0.0 else 3)
-        plant.direction = direction
+        passes = FAR_PASSES
+    elif direction == OF_U and turn & 1 and estimate.at_rest:
+        # A ramp's way through a dead band passes for dead time.
+        passes = start_afresh(estimate, survey, 2 if plant.a2 == 0.0 else 3)
         plant.friction = 0.7 * survey.lead
-    # Friction shows only where its signal comes to 0.
-    signal_low = history.y.low if direction == OF_Y else history.u.low
-    signal_high = history.y.high if direction == OF_Y else history.u.high
-    margin = (-0.05 if direction == OF_RATE else 0.1) * (signal_high - signal_low)
-    return signal_low - margin < 0.0 < signal_high + margin
+    plant.direction = direction
+    return passes
+
+
+def vary(estimate: Estimate, survey: Survey, trial: int, turn: int) -> int:
+    if trial == ORDER:
+        return _vary_order(estimate, turn)
+    if trial == COUNTS:
+        estimate.counted = not estimate.counted
+        # A counter leaves smaller errors than its jitter would suggest.
+        return NEAR_PASSES if (estimate.variance < 0.7) == estimate.counted else 0
+    if trial <= STICTION:
+        return _vary_friction(estimate, survey, OF_U + trial - DEAD_BAND, turn)
+    if trial == START:
+        estimate.at_rest = not estimate.at_rest
+        return 0 if survey.history.cut else NEAR_PASSES
+    if trial == AFRESH:
+        return start_afresh(estimate, survey, turn)
+    if trial == ZERO:
+        return _vary_zero(estimate, turn)
+    estimate.at_rest = False
+    return MOST_PASSES if survey.history.count >= HALVABLE else 0

@@ -1,21 +1,22 @@
 """The search for the most likely plant, a little on each tick.
 
-A round copies the history, refines the best plant on that copy, and lets rivals challenge it. A
-rival wins by its likelihood, less a price for each parameter.
+A round copies the history, refines the best estimate on that copy, and lets rivals challenge it.
+Each such trial is a few passes and steps. A rival wins by its cost, in which each parameter has a
+price.
 """
 
-from uloopid.models.process.descent import Descent, plan, retreat, score, take_step
-from uloopid.models.process.fit import Fit, copy_fit
+from uloopid.models.process.descent import Descent, match_drift, plan, retreat, take_step
+from uloopid.models.process.estimate import Estimate, copy_estimate
 from uloopid.models.process.history import NEVER, OPEN, remove
-from uloopid.models.process.predictor import Predictor, begin, proceed
-from uloopid.models.process.readings import Recorder
+from uloopid.models.process.likelihood import Pass, begin_pass, proceed, score
+from uloopid.models.process.readings import Recorder, restart_recorder
 from uloopid.models.process.rivals import (
     AFRESH,
+    FAR_PASSES,
+    MOST_PASSES,
     ORDER,
     RECENT,
     REFINE,
-    STICTION,
-    ZERO,
     start_afresh,
     vary,
 )
@@ -29,142 +30,160 @@ from uloopid.models.process.survey import (
 )
 from uloopid.models.process.verdict import NO_ANSWER, NO_DRIVE, SOUND, differ, judge
 
-CHOOSING, SURVEYING, PASSING, STEPPING, JUDGING = 0, 1, 2, 3, 4
+# The first three take little work at a time.
+SURVEYING, STARTING, PASSING, CHOOSING, STEPPING, JUDGING = 0, 1, 2, 3, 4, 5
 
 # Fewer blocks than this leave nothing to judge a fit by.
 FEWEST_BLOCKS = 8
-FEWEST_RECENT = 24
+# A new round is due when a sixth of the blocks are new, or y has moved for a quarter longer.
 NEWS = 6
-TRIED = 1
-JUNK = 1.0
-MOST_PASSES = 6
-# A step that promises less than this, in twice the log-likelihood, is within the noise.
+LONGER = 0.25
+# A signal that spans less has not moved, and its square still fits float32.
+SMALLEST = 1e-15
+# A step that promises less than this is within the noise.
 CONVERGED = 3.0
-SURE = 0.025**2
-CUT = 0.15**2
-SURER = 9.0
-PROOF = 36
-GRACE = 12.0
+# A trial goes on while twice its promise would win.
 HOPE = 2.0
+# An estimate that explains this many blocks has the right form, so a surprise is a change.
+PROOF = 36
+# A change leaves the load unsure.
+UPSET = 1e-3
+# A model gives way to one with up to twice its deviation. Otherwise the quiet would wear it down.
+AS_SURE = 2.0**2
+# Under feedback a load can pass for another plant, but not to within this.
+SURE = 0.025**2
+# The later half of a history replaces the whole if it has a third of the deviation.
+SURER = 3.0**2
+STARTING_WORK = 120
+CHOOSING_WORK = 150
 STEP_WORK = 800
-ALL_WORK = 1 << 24
+IDLE = 1 << 24
 
 
 class Search:
     recorder: Recorder
     survey: Survey
-    predictor: Predictor
+    this: Pass
     descent: Descent
-    trial: Fit
-    best: Fit
-    published: Fit
-    phase: int = CHOOSING
-    kind: int = ORDER  # of the trial
+    trial: Estimate
+    best: Estimate
+    published: Estimate  # the best; or once ready, the last sound one
+    phase: int = 0
+    kind: int = 0  # of the trial
     passes: int = 0
+    grace: int = 0  # passes before it must show its worth
     won: bool = False
-    rival: int = REFINE  # the last one
-    tried: int = TRIED  # rivals in this round
-    untried: int = 0  # rivals, since the data or the best plant last changed
-    turn: int = 0  # through all rivals
-    attempt: int = 0  # at a fresh start
-    junk: bool = True
+    rival: int = 0  # the last one in the order
+    turn: int = 0  # through that order
+    attempts: int = 0
+    challenged: bool = False  # in this round
+    untried: int = 0  # rivals, since the history or the best estimate last changed
+    lost: bool = False  # the best estimate is no start for another
     proven: bool = False
-    verdict: int = NO_DRIVE
+    verdict: int = 0
+    provisional: bool = False  # the best estimate's sign is sure
     ready: bool = False
     holding: bool = False
-    provisional: bool = False
     fits: int = 0
     now: int = 0
 
     def __init__(self) -> None:
         self.recorder = Recorder()
         self.survey = Survey()
-        self.predictor = Predictor()
+        self.this = Pass()
         self.descent = Descent()
-        self.trial = Fit()
-        self.best = Fit()
-        self.published = Fit()
+        self.trial = Estimate()
+        self.best = Estimate()
+        self.published = Estimate()
 
 
-def _begin_pass(search: Search) -> None:
-    begin(search.predictor, search.survey.history, search.trial, search.survey.first)
-    search.phase = PASSING
+def restart(search: Search) -> None:
+    restart_recorder(search.recorder)
+    search.phase = CHOOSING
+    search.kind = RECENT
+    search.rival = search.turn = search.attempts = search.untried = 0
+    search.proven = search.ready = search.best.counted = False
+    search.best.plant.b0 = search.best.plant.b1 = search.best.plant.a2 = search.best.plant.a0 = 0.0
+    search.best.plant.dead_time = search.best.plant.friction = 0.0
+    search.best.plant.a1 = search.best.pace = 1.0
+    search.best.doubt = NEVER
+    _announce(search, NO_DRIVE)
 
 
-def _is_due(search: Search) -> bool:
-    """The history has changed enough to copy it again."""
-    news = search.recorder.merger.news
-    survey = search.survey
-    if search.untried == 0 and news > 0:
-        return True
-    waited = float(search.now - survey.now & CLOCK)
-    return NEWS * news > survey.history.count or waited > 0.25 * survey.duration + 8.0
-
-
-def _choose(search: Search) -> None:
-    """Start what is due: a new round, or else a rival not yet tried."""
+def _choose(search: Search) -> bool:
+    """Start what is due: a new round, or else a rival not yet tried. False if nothing is."""
     recorder = search.recorder
     survey = search.survey
+    waited = float(search.now - survey.now & CLOCK)
+    due = NEWS * recorder.news > survey.history.count or (search.untried == 0 and recorder.news > 0)
+    due = due or waited > LONGER * survey.duration + float(FEWEST_BLOCKS)
+    # After RECENT the survey is of half the history, and no use to another rival.
+    fresh = search.kind == RECENT or (due and (search.challenged or search.untried == 0))
+    if recorder.history.count < FEWEST_BLOCKS + OPEN or not (fresh or search.untried > 0):
+        return False
     search.passes = 0
     search.won = search.descent.stalled = False
-    copy_fit(search.best, search.trial)
+    copy_estimate(search.best, search.trial)
     search.trial.cost = NEVER
-    if search.kind == RECENT or (search.tried >= TRIED and _is_due(search)):
-        if recorder.history.count >= FEWEST_BLOCKS + OPEN:
-            search.untried = RECENT if search.kind != RECENT else search.untried
-            recorder.merger.news = search.tried = 0
-            take_copy(recorder.history, survey, search.now)
-            search.kind = REFINE
-            begin_survey(survey, 0)
-            search.phase = SURVEYING
-        return
-    if search.untried == 0:
-        search.tried = TRIED
-        return
-    search.attempt += 1
-    turn = search.turn
-    if search.junk:
+    if fresh:
+        if search.kind != RECENT or search.lost:
+            search.untried = RECENT
+        search.kind = REFINE
+        search.grace = recorder.news = 0
+        search.challenged = False
+        take_copy(survey, recorder, search.now)
+        begin_survey(survey, 0)
+        search.phase = SURVEYING
+        return True
+
+    search.attempts = search.attempts + 1 & CLOCK
+    turn = search.attempts
+    search.untried -= 1
+    if search.lost:
         kind = AFRESH
-        turn = search.attempt
-        search.untried -= 1
-    elif search.attempt & 3 == 1 and search.verdict != SOUND and search.best.plant.a2 == 0.0:
+    elif turn & 3 == 1 and search.verdict != SOUND and search.best.plant.a2 == 0.0:
+        # A second lag is what most plants lack.
         kind = ORDER
-        turn = search.attempt >> 2
+        turn >>= 2
+        search.untried += 1
     else:
-        search.untried -= 1
         kind = search.rival = search.rival + 1 if search.rival < RECENT else ORDER
-        search.turn += 1 if kind == RECENT else 0
-    if vary(search.trial, survey, kind, turn):
+        turn = search.turn
+        search.turn = turn + (1 if kind == RECENT else 0) & CLOCK
+    search.grace = vary(search.trial, survey, kind, turn)
+    if search.grace > 0:
         search.kind = kind
-        search.tried += 1
+        search.challenged = True
+        search.phase = STARTING
         if kind == RECENT:
             begin_survey(survey, survey.history.count >> 1)
             search.phase = SURVEYING
-        else:
-            _begin_pass(search)
+        elif search.verdict == SOUND:
+            search.grace = min(search.grace, FAR_PASSES >> 1)
+    return True
 
 
 def _surveyed(search: Search) -> None:
     survey = search.survey
     copy = survey.history
-    live = search.recorder.history
-    moved = copy.u.high > copy.u.low
+    driven = survey.u_range > SMALLEST
+    answered = driven and survey.haste > 0.0 and survey.y_range > SMALLEST
+    search.phase = STARTING if answered else CHOOSING
     if search.kind == REFINE:
+        # What has left the history no longer sets the scale of its merges.
+        live = search.recorder.history
         live.u.low = copy.u.low
         live.u.high = copy.u.high
         live.y.low = copy.y.low
         live.y.high = copy.y.high
         live.pace = copy.pace
-        search.trial.at_rest = search.trial.at_rest and not copy.cut
-        if search.junk:
-            start_afresh(search.trial, survey, 0)
         search.best.cost = search.best.doubt = NEVER
-    search.phase = CHOOSING
-    if moved and survey.effort > 0.0:
-        _begin_pass(search)
-    elif search.kind == REFINE:
-        _announce(search, NO_ANSWER if moved else NO_DRIVE)
-        search.untried = 0
+        search.trial.at_rest = search.trial.at_rest and not copy.cut
+        if not answered:
+            search.untried = 0
+            _announce(search, NO_ANSWER if driven else NO_DRIVE)
+        elif search.lost:
+            search.grace = start_afresh(search.trial, survey, 0)
 
 
 def _forget(search: Search, first: int) -> None:
@@ -183,87 +202,66 @@ def _forget(search: Search, first: int) -> None:
     search.kind = RECENT
 
 
-def _step(search: Search) -> None:
-    """Score the pass that has ended, and step on, step back or stop."""
+def _step(search: Search) -> int:
+    """Score the pass that has ended, and step on, step back or stop. Returns the next phase."""
     descent = search.descent
     trial = search.trial
     best = search.best
-    before = trial.cost
-    if (
-        search.kind == REFINE
-        and search.passes == 0
-        and search.proven
-        and search.predictor.surprise > 0
-    ):
-        _forget(search, search.predictor.surprise)
-        best.drift = max(best.drift, 1e-3)
+    if search.kind == REFINE and search.passes == 0 and search.proven and search.this.surprise > 0:
+        _forget(search, search.this.surprise)
+        best.drift = max(best.drift, UPSET)
         search.holding = search.ready
-        search.phase = CHOOSING
-        return
-    score(trial, search.predictor, search.survey)
+        search.fits = search.fits + 1 & CLOCK
+        return CHOOSING
+    before = trial.cost
+    score(search.this, search.survey, trial)
     search.passes += 1
-    search.phase = JUDGING
     if not trial.cost < before:
         trial.cost = before
-        if before < NEVER and descent.share == 1.0:
+        if before < NEVER and not descent.retreated:
             retreat(descent, trial)
-            _begin_pass(search)
-        elif search.won:
-            best.converged = True
-        return
+            return STARTING
+        best.converged = best.converged or search.won
+        return JUDGING
     better = trial.cost < best.cost and search.kind != RECENT
     if better:
         search.won = True
-        copy_fit(trial, best)
-    promise = plan(descent, trial, search.predictor, search.survey.duration)
-    if search.passes == 1 and (
-        search.kind == AFRESH
-        or search.kind == ZERO
-        or search.kind == STICTION
-        or search.kind == ORDER
-    ):
-        promise += GRACE
-    if promise < CONVERGED:
+        copy_estimate(trial, best)
+    promise = plan(descent, trial, search.this, search.survey.duration)
+    if match_drift(descent, trial, search.this):
+        promise += HOPE * CONVERGED
+    early = search.passes < search.grace
+    if promise < CONVERGED and not (early and search.passes == 1 and search.kind != RECENT):
         trial.converged = True
         best.converged = best.converged or better
-    elif search.passes < MOST_PASSES and (
-        search.kind == RECENT
-        or (
-            (
-                search.kind == AFRESH
-                or trial.plant.b0 == 0.0
-                or (search.kind == ZERO and search.verdict != SOUND)
-            )
-            and search.passes < 3
-        )
-        or trial.cost - HOPE * promise < best.cost
-    ):
+    elif search.passes < MOST_PASSES and (early or trial.cost - HOPE * promise <= best.cost):
         take_step(descent, trial)
-        _begin_pass(search)
+        return STARTING
+    return JUDGING
 
 
 def _announce(search: Search, verdict: int) -> None:
     best = search.best
     published = search.published
     search.verdict = verdict
-    search.junk = NO_DRIVE <= verdict <= NO_ANSWER and not best.doubt < JUNK
-    search.provisional = verdict == SOUND or verdict > NO_ANSWER
+    search.provisional = not NO_DRIVE <= verdict <= NO_ANSWER
+    search.lost = not (search.provisional or best.doubt < 1.0)
+    search.fits = search.fits + 1 & CLOCK
     search.holding = search.ready
     doubt = best.doubt
-    if verdict == SOUND and search.ready:
-        # A model gives way only to one as sure, or the quiet would wear it down.
-        if (doubt < SURE or search.survey.history.feedback == 0.0) and differ(best, published):
+    if search.ready and verdict == SOUND:
+        credible = doubt < SURE or search.survey.feedback == 0.0
+        if credible and differ(best, published):
             search.holding = False
         else:
-            search.holding = doubt > 4.0 * published.doubt or (
-                best.plant.a0 == 0.0 and published.plant.a0 != 0.0
-            )
+            # An integrator that agrees with a lag only knows less.
+            knows_less = best.plant.a0 == 0.0 and published.plant.a0 != 0.0
+            search.holding = knows_less or doubt > AS_SURE * published.doubt
             doubt = min(doubt, published.doubt)
     if not search.holding:
-        copy_fit(best, published)
+        copy_estimate(best, published)
         published.doubt = doubt
         search.ready = verdict == SOUND
-    search.fits = search.fits + 1 & CLOCK
 
 
 def _conclude(search: Search) -> None:
@@ -271,41 +269,41 @@ def _conclude(search: Search) -> None:
     trial = search.trial
     best = search.best
     if search.kind == RECENT:
-        verdict = judge(trial, survey)
-        if (
-            verdict == SOUND
-            and trial.cost < NEVER
-            and (differ(trial, best) or SURER * trial.doubt < best.doubt)
-        ):
+        sound = trial.cost < NEVER and judge(trial, survey) == SOUND
+        if sound and (differ(trial, best) or SURER * trial.doubt < best.doubt):
+            # The plant is not what it was, or is another where it now works.
             _forget(search, survey.first)
-            copy_fit(trial, best)
-            _announce(search, verdict)
+            copy_estimate(trial, best)
+            _announce(search, SOUND)
     elif search.won:
         _announce(search, judge(best, survey))
         search.proven = search.proven or (search.verdict == SOUND and survey.history.count >= PROOF)
         search.untried = search.untried if search.kind == REFINE else RECENT
     elif search.kind == REFINE:
         _announce(search, NO_ANSWER)
-    search.phase = CHOOSING
 
 
 def work(search: Search) -> int:
     """Do the next bit of the search. Returns the work done."""
     phase = search.phase
     if phase == PASSING:
-        done = proceed(search.predictor, search.survey.history, search.trial)
-        if search.predictor.block >= search.survey.history.count:
+        done = proceed(search.this, search.survey, search.trial)
+        if search.this.drive.block >= search.survey.history.count:
             search.phase = STEPPING
         return done
     if phase == SURVEYING:
         if survey_block(search.survey):
             _surveyed(search)
         return SURVEY_WORK
+    if phase == STARTING:
+        begin_pass(search.this, search.survey, search.trial)
+        search.phase = PASSING
+        return STARTING_WORK
     if phase == STEPPING:
-        _step(search)
-    elif phase == JUDGING:
+        search.phase = _step(search)
+        return STEP_WORK
+    if phase == JUDGING:
+        search.phase = CHOOSING
         _conclude(search)
-    else:
-        _choose(search)
-        return STEP_WORK >> 2 if search.untried > 0 else ALL_WORK
-    return STEP_WORK
+        return STEP_WORK if search.won or search.kind == RECENT else 1
+    return CHOOSING_WORK if _choose(search) else IDLE

@@ -7,6 +7,8 @@ Time is in ticks. Over a span, every signal is a line: its mean, plus its `rise`
 order, needs no exponential, and lands on the steady state however long the span is.
 """
 
+from uloopid.estimators.factor import TINY
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from uloopid.kernel import Vector
@@ -73,7 +75,7 @@ def discretise(plant: Transfer, span: Span, ticks: float) -> None:
     m01 = mass - THIRD * spring
     m10 = -3.0 * m01
     m11 = m00 + 2.0 * m01
-    scale = 1.0 / (m00 * m11 - m01 * m10)
+    scale = 1.0 / (m00 * m11 - m01 * m10 + TINY)
     span.k00 = scale * m11
     span.k01 = -scale * m01
     span.k10 = -scale * m10
