@@ -16,7 +16,7 @@ from uloopid.control.tuner_state import (
     soften,
 )
 from uloopid.control.vigil import is_suspect
-from uloopid.models.process.fit import doubt
+from uloopid.models.process.estimate import doubt
 from uloopid.models.process.process import Process
 from uloopid.models.process.selection import Search
 from uloopid.models.process.transfer import copy_transfer

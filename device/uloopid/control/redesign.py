@@ -4,7 +4,7 @@ from uloopid.control.feedback import Law
 from uloopid.control.nyquist import PI, sqrt
 from uloopid.control.pid_search import ASSESSING, SPARE_DELAY, SWEEPING, Design
 from uloopid.kernel import vector
-from uloopid.models.process.fit import Fit, doubt
+from uloopid.models.process.estimate import Estimate, doubt
 from uloopid.models.process.transfer import LOAD, Span, Transfer, Y, Z, advance, discretise
 
 TYPE_CHECKING = False
@@ -65,7 +65,7 @@ def _one_tick(work: Redesign, plant: Transfer, z: float, load: float, v: float) 
     advance(work.span, work.x, plant.b1, plant.b0)
 
 
-def weigh(work: Redesign, fit: Fit, effort: int) -> None:
+def weigh(work: Redesign, fit: Estimate, effort: int) -> None:
     """One slice of filling in the doubt."""
     response = work.design.plant
     end = min(work.weighed + POINTS_WEIGHED * effort, response.count)

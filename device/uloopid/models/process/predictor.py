@@ -170,7 +170,9 @@ def weigh(predictor: Predictor, survey: Survey, estimate: Estimate, readings: in
     if readings > 0:
         noise = PICKED * y.noise / float(readings)
         noise = noise / float(readings) if estimate.counted else noise + UNDITHERED * y.grain
-        predictor.noise = noise * predictor.scale + (COUNTED_ERROR if estimate.counted else LINE_ERROR)
+        predictor.noise = noise * predictor.scale + (
+            COUNTED_ERROR if estimate.counted else LINE_ERROR
+        )
     clear(covariance)
     d[MEAN] = predictor.noise
     _spread(predictor, 1.0, y_z, y_load, of_y)

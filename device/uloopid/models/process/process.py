@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from uloopid.kernel import Sample, Vector
 
 # The work of one tick: with software floats, what leaves most of a millisecond at 125 MHz.
-SLICE = 1350
+SLICE = 1800
 # Of the longest bit of a pass.
 BIT_WORK = 330
 # Beyond any real signal, and its square still fits float32.
