@@ -82,6 +82,8 @@ def has_identity(definition: Definition) -> bool:
     match definition.node:
         case ast.FunctionDef():
             return any(isinstance(node, ast.Global) for node in ast.walk(definition.node))
+        case ast.ClassDef(name):
+            return not name.startswith("_")  # a private one is a passing helper
         case ast.Assign(value=ast.Constant()):
             return False
     return True

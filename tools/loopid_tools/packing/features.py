@@ -22,5 +22,5 @@ BRINGS = {"run_loop": "Telemetry", "run_loop_async": "Telemetry"}  # whose code 
 
 # Whose heap the linker spares, where it must choose: that of a small program's one class, and not
 # that of what is only used beside a larger one. The others count as 1.
-IMPORTANCE = {"RLS": 4.0, "ARX": 2.0, "PID": 2.0, "ProcessModel": 2.0}
+IMPORTANCE = {"RLS": 8.0, "ARX": 2.0, "PID": 2.0, "ProcessModel": 2.0}
 IMPORTANCE |= dict.fromkeys([*ALWAYS, "PRBS", "SlowPWM", "Ticker", "run_loop_async"], 0.2)
