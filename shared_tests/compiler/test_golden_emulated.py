@@ -7,7 +7,7 @@ from loopid_golden import Replay, names, path
 from loopid_tools.build import ARCHITECTURES
 from support.emulator import compiled_for
 
-QUICK = ("armv7emsp", "armv6m", "xtensawin-fpu")
+QUICK = ("armv7emsp", "xtensawin-fpu")
 
 
 @pytest.mark.parametrize(

@@ -42,21 +42,21 @@ def counts(arch, call, warm_up, ticks):
     return sorted(result)
 
 
+@pytest.mark.parametrize("arch", CORES)
 @pytest.mark.parametrize("call", INSTRUCTIONS)
-def test_an_update_takes_no_more_instructions_than_recorded(call):
-    medians = [counts(arch, call, warm_up=100, ticks=3)[1] for arch in CORES]
-    print(f'\n"{call}": {tuple(medians)},')
-    for arch, median, recorded in zip(CORES, medians, INSTRUCTIONS[call], strict=True):
-        assert recorded / 2 < median <= ALLOWANCE * recorded, arch
+def test_an_update_takes_no_more_instructions_than_recorded(call, arch):
+    median, recorded = counts(arch, call, warm_up=100, ticks=3)[1], INSTRUCTIONS[call]
+    print(f"\n{call} on {arch}: {median} instructions")
+    assert 0.5 < median / recorded[CORES.index(arch)] <= ALLOWANCE
 
 
+@pytest.mark.parametrize("arch", CORES)
 @pytest.mark.parametrize("family", BYTES)
-def test_a_native_module_is_no_larger_than_recorded(family):
+def test_a_native_module_is_no_larger_than_recorded(family, arch):
     (module,) = (each for each in families() if each.path.stem == family)
-    sizes = [len(machine_code(module, arch)) for arch in CORES]
-    print(f'\n"{family}": {tuple(sizes)},')
-    for arch, size, recorded in zip(CORES, sizes, BYTES[family], strict=True):
-        assert size <= ALLOWANCE * recorded, arch
+    size = len(machine_code(module, arch))
+    print(f"\n{family} on {arch}: {size} bytes")
+    assert size <= ALLOWANCE * BYTES[family][CORES.index(arch)]
 
 
 @pytest.mark.parametrize(
