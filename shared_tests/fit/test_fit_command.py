@@ -82,7 +82,11 @@ def test_its_lines_start_the_boards_estimator_from_the_model(fit, tmp_path, case
     header, columns, options = CASES[case]
     found = fit(write(header, columns), *options)
     u, y = (signal.tolist() for signal in columns[-2:])
-    parameters = "model.theta" if case == "narmax" else "(model.a, model.b)"
+    shown = {"narmax": "model.theta", "process": "model.step_response(30)"}
+    parameters = shown.get(case, "(model.a, model.b)")
+    wanted = found.get("theta") or [found["a"], found["b"]]
+    if case == "process":
+        wanted = loopid.load_model("log.model.json").step_response(30).tolist()
     with virtual_board(tmp_path, flashed()) as virtual, connect(virtual) as board:
         board.exec(found["micropython"])
         assert board.eval("model.ready and model.holding")
@@ -90,7 +94,7 @@ def test_its_lines_start_the_boards_estimator_from_the_model(fit, tmp_path, case
         board.exec(f"for row in zip({u}, {y}): model.update(*row)")
         assert not board.eval("model.holding")
         learned = flat(board.eval(parameters))
-    assert started == pytest.approx(flat(found.get("theta") or [found["a"], found["b"]]), rel=1e-4)
+    assert started == pytest.approx(flat(wanted), rel=1e-4)
     assert learned == pytest.approx(started, abs=0.02)
 
 

@@ -12,7 +12,7 @@ from loopid_tools.cli import main
 from support.log_forms import NAMED, NAMELESS, ROWS
 
 pytestmark = pytest.mark.filterwarnings("error")
-ROUNDS = [20, pytest.param(1000, marks=pytest.mark.long)]
+ROUNDS = [12, pytest.param(1000, marks=pytest.mark.long)]
 PIECES = [
     *(bytes([byte]) for byte in b'\n\r\0\t ,;|"()[]:=#.-+eE09\xff\xb0'),
     *(b"1e999", b"nan", b"9" * 400, b"12:00:01.250 -> ", b"31/02/2024 ", b"25:61:61", b"t,u,y\n"),

@@ -70,15 +70,20 @@ class Estimate(Uncertainty[ProcessModel]):
             found["gain"] = min(least, self.model.gain), max(least, self.model.gain)
         return found
 
+    def _reach(self, quantity: Callable[[ProcessModel], float]) -> float:
+        """Half an interval. What the model's form misses does not average out, so it is added."""
+        reach = T_95 * math.hypot(self.stderr(quantity), self.missed_share * quantity(self.model))
+        return math.inf if math.isnan(reach) else reach
+
     def _about(
         self, quantity: Callable[[ProcessModel], float], least: float = -math.inf
     ) -> tuple[float, float]:
-        value, reach = quantity(self.model), T_95 * float(self.stderr(quantity))
+        value, reach = quantity(self.model), self._reach(quantity)
         return max(value - reach, least), value + reach
 
     def _reciprocal(self, quantity: Callable[[ProcessModel], float]) -> tuple[float, float]:
         """For what grows without bound as a pole nears 0, where its reciprocal is well behaved."""
         value = quantity(self.model)
-        share = T_95 * float(self.stderr(quantity)) / abs(value) if value else 0.0
+        share = self._reach(quantity) / abs(value) if value else 0.0
         far = value / (1 - share) if share < 1 else math.copysign(math.inf, value)
         return min(value / (1 + share), far), max(value / (1 + share), far)

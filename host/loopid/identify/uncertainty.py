@@ -38,6 +38,8 @@ def noise_products(directions: Floats, errors: Floats) -> Floats:
     lag = np.minimum(np.arange(size), size - np.arange(size))
     window = np.maximum(1 - lag / max(WINDOW * rows, 1), 0)
     spectrum = rfft(irfft(np.abs(rfft(errors, size)) ** 2, size) * window).real / rows
+    # The fit itself has emptied the frequencies that matter most, so white noise is the least.
+    spectrum = np.maximum(spectrum, errors @ errors / rows)
     return irfft(rfft(directions, size) * spectrum, size)[:, :rows] @ directions.T
 
 
@@ -132,6 +134,7 @@ class Uncertainty(Generic[M]):
         hidden = np.where(signal > 0, noise / (signal * (high - low) + 1e-300), 1.0)
         return T_95 * np.maximum(parametric, np.sqrt(hidden))
 
+    @cached_property
     def missed(self) -> Floats:
         """What the model clearly misses at each frequency, such as a shaft's resonance, as a share.
 
@@ -155,3 +158,11 @@ class Uncertainty(Generic[M]):
         bottom = np.abs(1 - np.exp(-1j * w) * (weights[lags:] @ waves[: lags // 4]))
         clear = (top**2 > EARNED * variance) & (w < math.pi)
         return clear * top * 2 * np.sin(w / 2) / bottom
+
+    @cached_property
+    def missed_share(self) -> float:
+        """The rms of `missed`, over the frequencies that the record holds."""
+        power = np.abs(rfft(self._explained)) ** 2
+        w = np.arange(len(power)) * 2 * math.pi / self.span
+        missed = np.minimum(np.interp(w, self.frequencies, self.missed), 1.0)
+        return math.sqrt(missed**2 @ power / (power.sum() + 1e-300))

@@ -39,7 +39,7 @@ def suggest(found: Findings, verdict: Verdict) -> Gains:
     noise_gain = NOISE_ON_U * np.ptp(np.append(record.u, record.before)) / noise
     doubt = None
     if known := found.uncertainty:
-        missed = known.missed()
+        missed = known.missed
         doubt = partial(
             np.interp, xp=known.frequencies, fp=np.maximum(known.frequency_doubt(), missed)
         )

@@ -123,7 +123,7 @@ def _step(outcome: Outcome, axes: Axes) -> None:
     model, dt = found.linear, found.record.dt
     lags = found.response.time_constant, found.response.second_lag
     settling = min((5 if lags[0] > 0 else -2) * sum(lags) / dt, 2 * len(found.record))
-    rows = int(abs(settling)) + model.max_lag + 5
+    rows = int(abs(settling)) + model.max_lag + 10
     response = np.clip(model.step_response(rows), -1e100, 1e100).reshape(rows, model.outputs, -1)
     inputs, outputs = symbols("u", model.inputs), symbols("y", model.outputs)
     single = len(inputs) == len(outputs) == 1

@@ -114,7 +114,9 @@ def _shape(model: ProcessModel, period: float | None) -> str:
     if model.unstable:
         parts.append("an unstable pole")
     elif model.rates:
-        parts.append("a resonance" if period else ("one lag", "two lags")[len(model.rates) - 1])
+        lags = "two lags" if model.second_lag else "one lag"
+        pair = "a resonance" if period else "a well-damped pair of poles"
+        parts.append(pair if model.rates[0].imag else lags)
     for part, present in (
         ("a zero", model.numerator[0]),
         ("dead time", model.dead_time),
