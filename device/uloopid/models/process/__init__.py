@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 REASONS = (
     "",
     "u has not moved",
-    "y has not clearly answered u",
-    "u only follows y: change the set-point",
+    "y has not clearly answered u: step u, or the set-point",
     "the fit has not settled",
     "y has not levelled off, so the gain is still open",
     "the steps are too few, or too small beside the noise and the load",

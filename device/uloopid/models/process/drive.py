@@ -105,6 +105,10 @@ def gather(drive: Drive, survey: Survey, plant: Transfer) -> bool:
             speed = _speed(drive, survey, plant, (2.0 * drive.filled + piece) / ticks - 1.0)
             if drive.moving or abs(u) > plant.friction:
                 slope = -1.0 if (speed if drive.moving else u) > 0.0 else 1.0
+                if drive.moving and plant.direction == OF_Y:
+                    # The speed may change its sign within the piece.
+                    sweep = abs(history.y.rise[drive.block]) * piece / ticks
+                    slope *= abs(speed) / max(sweep, abs(speed))
                 u += slope * plant.friction
             else:
                 u = rise = 0.0

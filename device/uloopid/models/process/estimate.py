@@ -22,11 +22,11 @@ class Estimate:
     pace: float = 0.0  # the history's; 1 / pace is the frequency that it knows best
     information: Factor
     variance: float = 0.0  # of the prediction errors, over what the filter expects
+    spare: float = 0.0  # rows, beyond those that the parameters take up
     cost: float = 0.0  # twice the negative log-likelihood, and the price of the parameters
     doubt: float = 0.0  # the response's variance over its size squared, where it matters
     bias: float = 0.0  # of a0: how much of the load went with y
     converged: bool = False
-    acausal: bool = False  # y moves with u, not after it
     side: float = 0.0  # the sign that y kept, or 0 if it had both
     state: "Vector"  # as the history ended
     time: int = 0  # when that was
@@ -47,11 +47,11 @@ def copy_estimate(source: Estimate, target: Estimate) -> None:
     target.drift = source.drift
     target.pace = source.pace
     target.variance = source.variance
+    target.spare = source.spare
     target.cost = source.cost
     target.doubt = source.doubt
     target.bias = source.bias
     target.converged = source.converged
-    target.acausal = source.acausal
     target.side = source.side
     target.time = source.time
     for i in range(LOAD + 1):

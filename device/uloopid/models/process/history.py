@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from uloopid.kernel import Integers, Vector
 
 CAPACITY = 80
+# So few blocks are quick to fit, and a fit needs about as many.
+FEWEST = 16
 # The newest blocks are still being written.
 OPEN = 2
 # A full history gives up this much of y's range, squared, to merge. An emptier one, less.
@@ -89,8 +91,8 @@ def _join(trace: Trace, k: int, share: float) -> None:
     mean[k] += share * jump
 
 
-def _loss(trace: Trace, k: int, share: float, allowance: float) -> float:
-    """The mean square that a merge loses beyond `allowance` noises, in ranges squared."""
+def _loss(trace: Trace, k: int, share: float, samples: float, fill: float) -> float:
+    """The mean square that a merge loses beyond noise, in ranges squared."""
     jump = trace.mean[k + 1] - trace.mean[k]
     first = trace.rise[k]
     second = trace.rise[k + 1]
@@ -98,7 +100,8 @@ def _loss(trace: Trace, k: int, share: float, allowance: float) -> float:
     rest = 1.0 - share
     lost = rest * first * first + share * second * second - both * both
     lost = lost / 3.0 + rest * share * jump * jump
-    lost -= allowance * trace.noise + GRAIN_ALLOWANCE * trace.grain * min(share, rest)
+    lost -= fill * NOISE_ALLOWANCE * trace.noise / samples
+    lost -= fill * GRAIN_ALLOWANCE * trace.grain * min(share, rest)
     size = trace.high - trace.low
     return lost / (size * size + 1.0 / NEVER) if lost > 0.0 else 0.0
 
@@ -113,10 +116,9 @@ def _price(history: History, k: int, fill: float) -> float:
     share = float(history.ticks[k + 1]) / length
     # Once room is short, u's detail goes first, as far as the plant is too slow to show it.
     weight = U_WEIGHT * max(length / (length + history.pace), 1.0 - fill)
-    allowance = NOISE_ALLOWANCE * fill
-    loss = weight * weight * _loss(history.u, k, share, allowance / length)
+    loss = weight * weight * _loss(history.u, k, share, length, fill)
     if readings > 0:
-        loss += _loss(history.y, k, share, allowance / float(readings))
+        loss += _loss(history.y, k, share, float(readings), fill)
     return loss / (min(share, 1.0 - share) + 1.0 / LONGEST)
 
 
@@ -160,7 +162,7 @@ def make_room(history: History, merger: Merger) -> int:
     work = MERGING_WORK
     loss = merger.loss
     fill = float(history.count) / merger.room
-    least = TOLERANCE * fill * fill
+    least = TOLERANCE * fill * fill if history.count > FEWEST else 0.0
     cheapest = -1
     age = 0
     for k in range(history.count - OPEN - 2, -1, -1):

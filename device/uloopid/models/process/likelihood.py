@@ -24,7 +24,7 @@ from uloopid.models.process.predictor import (
     weigh,
 )
 from uloopid.models.process.survey import Survey
-from uloopid.models.process.transfer import LOAD, MEAN, Y, Z
+from uloopid.models.process.transfer import LOAD, MEAN, OF_U, Y, Z
 
 GATHERING, WEIGHING, SCORING = 0, 1, 2
 
@@ -188,15 +188,13 @@ def score(this: Pass, survey: Survey, estimate: Estimate) -> None:
             cost += max(EARNED, WORTH * this.rows)
             spare -= 1.0
     cost += (SHOWN if plant.a0 != 0.0 else 0.0) + (SHOWN if plant.a1 != 0.0 else 0.0)
+    # Where friction and a dead band both fit, friction is the commoner.
+    cost += SHOWN if plant.direction == OF_U else 0.0
     # A loop that holds still has negative feedback. The other sign is the controller's inverse.
     estimate.cost = NEVER if plant.b0 * survey.feedback > 0.0 else cost
-    prior = NOISE_ROWS * min(1.0, 10.0 * this.squares / (this.rows + TINY))
-    estimate.variance = (this.squares + prior) / max(spare, 1.0)
+    estimate.variance = (this.squares + NOISE_ROWS) / max(spare, 1.0)
+    estimate.spare = spare
     estimate.converged = False
-    # Most of the errors would go if y could answer u before it came.
-    shift = estimate.information.U[DEAD_TIME][PARAMETERS]
-    gain = shift * shift * estimate.information.d[DEAD_TIME]
-    estimate.acausal = plant.dead_time + shift < -0.5 and gain > this.squares - this.explained
 
     x = this.predictor.state
     y = this.predictor.y_origin

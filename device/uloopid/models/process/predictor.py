@@ -170,9 +170,7 @@ def weigh(predictor: Predictor, survey: Survey, estimate: Estimate, readings: in
     if readings > 0:
         noise = PICKED * y.noise / float(readings)
         noise = noise / float(readings) if estimate.counted else noise + UNDITHERED * y.grain
-        predictor.noise = noise * predictor.scale + (
-            COUNTED_ERROR if estimate.counted else LINE_ERROR
-        )
+        predictor.noise = noise * predictor.scale + LINE_ERROR
     clear(covariance)
     d[MEAN] = predictor.noise
     _spread(predictor, 1.0, y_z, y_load, of_y)
@@ -182,9 +180,6 @@ def weigh(predictor: Predictor, survey: Survey, estimate: Estimate, readings: in
     else:
         of_load += of_z * z_load * z_load
     _spread(predictor, 0.0, 0.0, 1.0, of_load)
-
-
-COUNTED_ERROR = 0.001**2
 
 
 def _correct(x: "Vector", gain: "Vector", error: float) -> None:

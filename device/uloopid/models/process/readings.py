@@ -27,9 +27,11 @@ SPIKE = 64.0
 ROUNDING = 1 / 12
 # Steps of over 3% of the range are a pulse counter's, whose rounding does average away.
 COARSEST = 0.03**2
-# u answers y if their jitters correlate so, squared. In 32 readings chance gives 0.06.
-FED_BACK = 0.4
-FED_BACK_READINGS = 32
+# Squared correlations of u's jitter with y's. A PID's is above the first, and a PI's the second.
+FED_BACK = 0.12
+ECHO = 0.6
+# Chance gives about 2 over the number of readings.
+BEYOND_CHANCE = 24.0
 READING_WORK = 80
 
 
@@ -38,6 +40,7 @@ class Gauge:
 
     last: float = 0.0
     change: float = 0.0
+    noise: float = 0.0
     step: float = 0.0  # the least change seen, squared: the sensor's resolution at most
     reach: float = 0.0  # the widest range seen
 
@@ -68,14 +71,14 @@ def restart_recorder(recorder: Recorder) -> None:
     recorder.history.cut = False
     recorder.history.pace = 1.0
     recorder.merger.room = FIRST_ROOM
-    recorder.feedback = 0.0
+    recorder.feedback = recorder.history.u.noise = recorder.history.u.grain = 0.0
 
 
 def _measure(gauge: Gauge, trace: Trace, value: float, seen: int) -> float:
     """Follow the signal's range and noise. Returns its second difference, if that is noise."""
     if seen == 1:
         gauge.last = trace.low = trace.high = value
-        gauge.change = gauge.step = gauge.reach = trace.noise = 0.0
+        gauge.change = gauge.step = gauge.reach = gauge.noise = 0.0
     trace.low = min(trace.low, value)
     trace.high = max(trace.high, value)
     change = value - gauge.last
@@ -87,8 +90,8 @@ def _measure(gauge: Gauge, trace: Trace, value: float, seen: int) -> float:
     gauge.reach = max(gauge.reach, trace.high - trace.low)
     trace.grain = ROUNDING * min(gauge.step, COARSEST * gauge.reach * gauge.reach)
     variance = bend * bend * (1 / SECOND_DIFFERENCE)
-    most = OUTLYING * trace.noise + gauge.step
-    trace.noise += (min(variance, most) - trace.noise) / float(seen)
+    most = OUTLYING * gauge.noise + gauge.step
+    gauge.noise += (min(variance, most) - gauge.noise) / float(seen)
     return bend if variance <= most else 0.0
 
 
@@ -98,14 +101,18 @@ def _listen(recorder: Recorder, u: float, y: float) -> None:
     both = _measure(recorder.u, history.u, u, seen) * _measure(recorder.y, history.y, y, seen)
     together = recorder.together
     recorder.together = together + (both * (1 / SECOND_DIFFERENCE) - together) / float(seen)
-    noise = history.y.noise
+    history.y.noise = noise = recorder.y.noise
     slope = together / noise if noise > 0.0 else 0.0
-    if slope * together > FED_BACK * history.u.noise and seen > FED_BACK_READINGS:
+    explained = slope * together
+    if explained * float(seen) > max(FED_BACK * float(seen), BEYOND_CHANCE) * recorder.u.noise:
         recorder.feedback = slope
+        # u's jitter is noise only if it is an echo of y's.
+        echo = slope * slope if explained > ECHO * recorder.u.noise else 0.0
+        history.u.noise = echo * noise
+        history.u.grain = echo * history.y.grain
     elif noise > history.y.grain:
         # Only a reading that jitters can show that nothing answers it.
-        recorder.feedback = 0.0
-    history.u.grain = recorder.feedback * recorder.feedback * history.y.grain
+        recorder.feedback = history.u.noise = history.u.grain = 0.0
 
 
 def _vet(recorder: Recorder, k: int) -> None:

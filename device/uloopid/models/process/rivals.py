@@ -9,7 +9,7 @@ from uloopid.models.process.survey import Survey
 from uloopid.models.process.transfer import NO_FRICTION, OF_RATE, OF_U, OF_Y, Transfer
 
 # The trials. The first begins every round, and the rivals follow in this order.
-REFINE, ORDER, COUNTS, DEAD_BAND, COULOMB, STICTION = 0, 1, 2, 3, 4, 5
+REFINE, ORDER, COUNTS, COULOMB, DEAD_BAND, STICTION = 0, 1, 2, 3, 4, 5
 START, AFRESH, ZERO, RECENT = 6, 7, 8, 9
 
 NEAR_PASSES = 1
@@ -111,7 +111,7 @@ def _vary_friction(estimate: Estimate, survey: Survey, direction: int, turn: int
     size = survey.y_range if direction == OF_Y else survey.u_range
     if abs(low / size + 0.5) > (0.45 if direction == OF_RATE else 0.6):
         return 0
-    passes = NEAR_PASSES
+    passes = NEAR_PASSES if plant.friction == 0.0 else FAR_PASSES
     if direction == OF_RATE:
         if plant.a2 == 0.0:
             _vary_order(estimate, 3)
@@ -138,7 +138,7 @@ def vary(estimate: Estimate, survey: Survey, trial: int, turn: int) -> int:
         # A counter leaves smaller errors than its jitter would suggest.
         return NEAR_PASSES if (estimate.variance < 0.7) == estimate.counted else 0
     if trial <= STICTION:
-        return _vary_friction(estimate, survey, OF_U + trial - DEAD_BAND, turn)
+        return _vary_friction(estimate, survey, OF_Y + trial - COULOMB, turn)
     if trial == START:
         estimate.at_rest = not estimate.at_rest
         return 0 if survey.history.cut else NEAR_PASSES

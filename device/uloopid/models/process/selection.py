@@ -159,7 +159,7 @@ def _choose(search: Search) -> bool:
             begin_survey(survey, survey.history.count >> 1)
             search.phase = SURVEYING
         elif search.verdict == SOUND:
-            search.grace = min(search.grace, FAR_PASSES >> 1)
+            search.grace = min(search.grace, FAR_PASSES - 1)
     return True
 
 
@@ -176,7 +176,7 @@ def _surveyed(search: Search) -> None:
         live.u.high = copy.u.high
         live.y.low = copy.y.low
         live.y.high = copy.y.high
-        live.pace = copy.pace
+        live.pace = copy.pace if answered else survey.ticks
         search.best.cost = search.best.doubt = NEVER
         search.trial.at_rest = search.trial.at_rest and not copy.cut
         if not answered:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MEAN, Y, Z, LOAD = 0, 1, 2, 3
 
 # What `direction` is the sign of.
-NO_FRICTION, OF_U, OF_Y, OF_RATE = 0, 1, 2, 3
+NO_FRICTION, OF_Y, OF_U, OF_RATE = 0, 1, 2, 3
 
 THIRD = 1 / 3
 

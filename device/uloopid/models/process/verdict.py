@@ -3,9 +3,9 @@
 from uloopid.estimators.factor import TINY
 from uloopid.models.process.estimate import Estimate, doubt
 from uloopid.models.process.survey import Survey
-from uloopid.models.process.transfer import Transfer
+from uloopid.models.process.transfer import OF_RATE, Transfer
 
-SOUND, NO_DRIVE, NO_ANSWER, ACAUSAL, UNSETTLED, OPEN_GAIN, VAGUE = 0, 1, 2, 3, 4, 5, 6
+SOUND, NO_DRIVE, NO_ANSWER, UNSETTLED, OPEN_GAIN, VAGUE = 0, 1, 2, 3, 4, 5
 
 # At three standard deviations, the sign is sure.
 ANSWERED = 0.3**2
@@ -18,6 +18,8 @@ D2 = 0.07
 BIAS = 0.25**2
 # A response is over after this many time constants.
 SETTLING = 3.0
+SHARP = 0.01**2
+SPARE = 8.0
 # An integrator is a lag too slow to show. It must have had this many times the rest to show in,
 # and lags of ten ticks may have gone unseen.
 PERSISTENCE = 20.0
@@ -41,15 +43,18 @@ def judge(estimate: Estimate, survey: Survey) -> int:
     wild = WILD * w
     if not estimate.doubt < ANSWERED or plant.a1 < -wild or _a(plant, plant.a0, wild) < 0.0:
         return NO_ANSWER
-    if estimate.acausal:
-        return ACAUSAL
     if plant.a0 > 0.0 and plant.a1 > 0.0:
         pole = plant.a0 / plant.a1
         bias = estimate.bias / (plant.a0 - estimate.bias + TINY)
         both = doubt(estimate, 0.0) + doubt(estimate, min(pole, w))
         estimate.doubt = max(0.5 * both, BIAS * bias * bias)
-        if survey.duration * pole < SETTLING:
+        if (
+            survey.duration * pole < (SETTLING if estimate.doubt > SHARP else 1.0)
+            or survey.duration * w < 1.5
+        ):
             return OPEN_GAIN
+    elif plant.direction == OF_RATE and moves > 1.2:
+        pass
     elif moves < THERE_AND_BACK and not (estimate.at_rest and plant.a0 == 0.0):
         return OPEN_GAIN
     elif plant.a0 == 0.0:
@@ -59,7 +64,9 @@ def judge(estimate: Estimate, survey: Survey) -> int:
     if not estimate.converged or estimate.variance > UNEXPLAINED:
         return UNSETTLED
     limit = min(D0 + D1 * moves, D2)
-    return SOUND if estimate.doubt < limit * limit else VAGUE
+    if survey.feedback != 0.0 and moves < 1.5 and survey.duration * w < 6.0:
+        limit = 0.01
+    return SOUND if estimate.doubt < limit * limit and estimate.spare >= SPARE else VAGUE
 
 
 def _a(plant: Transfer, a0: float, s: float) -> float:
