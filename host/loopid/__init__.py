@@ -21,7 +21,7 @@ _HOMES = {
     "LinearModel": "models.linear",
     "armax": "models.armax",
     "narmax": "models.narmax",
-    "process_model": "identify.process",
+    "process_model": "identify.process.fitting",
     "ProcessModel": "models.process",
     "NonlinearModel": "models.nonlinear",
     "load_model": "models.storage",

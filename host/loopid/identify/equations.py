@@ -20,7 +20,8 @@ from loopid.models.base import Model
 from loopid.models.linear import LinearModel, longest_lag
 from loopid.models.narmax import narmax
 
-SEARCH_SAMPLES, FINAL_SAMPLES = 2000, 200_000
+# The orders are chosen on at most the first number of samples, and `oe` is fitted on the second.
+ORDER_SAMPLES, MOST_SAMPLES = 2000, 200_000
 HIGHEST_ORDER = 8
 # The share by which a parameter must cut the held-out error, on top of what chance would give it.
 WORTH = 0.01
@@ -54,7 +55,7 @@ class Hints:
 class Equations:
     def __init__(self, record: Record, settings: Settings, hints: Hints) -> None:
         self.record, self.settings, self.hints = record, settings, hints
-        self.searched = busiest(record, max(SEARCH_SAMPLES, 4 * max(hints.delays)))
+        self.searched = busiest(record, max(ORDER_SAMPLES, 4 * max(hints.delays)))
         self.held = scoring.held_out(self.searched)
         self._training = replace(self.searched, weights=self.searched.counted * ~self.held)
         self.default = "oe" if record.y.shape[1] == 1 else "arx"
@@ -106,7 +107,7 @@ class Equations:
         return model
 
     def output_error(self, orders: Orders) -> Uncertainty[LinearModel]:
-        return OutputError(busiest(self.record, FINAL_SAMPLES), orders, self.hints.known).best()
+        return OutputError(busiest(self.record, MOST_SAMPLES), orders, self.hints.known).best()
 
     def nonlinear(self, delays: tuple[int, ...]) -> tuple[Model, float]:
         """The NARMAX model of the whole record, and its held-out error."""

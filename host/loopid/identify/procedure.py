@@ -1,6 +1,5 @@
 """The steps from an evenly sampled record to a judged model."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,12 +10,12 @@ from threadpoolctl import threadpool_limits
 from loopid.errors import UndeterminedError
 from loopid.identify import scoring
 from loopid.identify.equations import Equations, Hints, Settings
-from loopid.identify.estimate import Estimate
 from loopid.identify.feedback import UNEXCITED, Loop
 from loopid.identify.findings import Findings
 from loopid.identify.output_error import Known
 from loopid.identify.predictor import Drive, Start
-from loopid.identify.process import FEWEST_ROWS, fit_pairs, held_out_error
+from loopid.identify.process.estimate import Estimate
+from loopid.identify.process.fitting import FEWEST_ROWS, fit_pairs, held_out_error
 from loopid.identify.record import Record, activity
 from loopid.identify.response import describe, describe_process
 from loopid.identify.spikes import without_spikes
@@ -28,8 +27,9 @@ from loopid.models.base import Model
 # A difference equation replaces the process model if its misfit on held-out rows is under this
 # share of that one's: the second share where that one is good, and never below the third.
 CLEARLY_BETTER, FAR_BETTER, GOOD_ENOUGH = 0.8, 0.5, 0.1
-# A difference equation gets this many samples in the plant's time, and at least so many in all.
-SAMPLES_PER_PLANT_TIME, FEWEST_SAMPLES = 25, 150
+# A difference equation gets so many samples: in the plant's time; in its quickest lag, since that
+# or a resonance may ride on a slow response; and in all.
+IN_PLANT_TIME, IN_QUICKEST_LAG, FEWEST_SAMPLES = 25, 3, 150
 SMALLEST_DECIMATION = 4
 HORIZON_ROWS = 20_000
 
@@ -113,6 +113,8 @@ class _Survey:
         better = rival.held_out_misfit < share * usual
         if found.response.settles:
             better &= rival.misfit[0] < whole
+        else:  # With no free run to check it, spare terms could hide a wrong slope.
+            better &= rival.forecast.misfit < GOOD_MISFIT
         if self.loop.feedback or not found.response.settles:
             better &= rival.forecast.misfit < share * found.forecast.misfit
         # The inverse of a controller would fit well too, but has the opposite sign.
@@ -172,12 +174,10 @@ class _Survey:
 
     def _decimation(self) -> int:
         longest = max(rows.stop - rows.start for rows in self.record.stretches)
-        # A second lag or a resonance may ride on a slow response, and needs a few samples too.
-        times = [
-            min(e.model.plant_time, *(8 / abs(rate) for rate in e.model.rates), math.inf)
-            for e in self._clearest
-        ]
-        factor = int(min(min(times) / SAMPLES_PER_PLANT_TIME, longest / FEWEST_SAMPLES))
+        models = [estimate.model for estimate in self._clearest]
+        limits = [model.plant_time / IN_PLANT_TIME for model in models]
+        limits += [1 / abs(rate) / IN_QUICKEST_LAG for model in models for rate in model.rates]
+        factor = int(min(longest / FEWEST_SAMPLES, *limits))
         return factor if factor >= SMALLEST_DECIMATION else 1
 
     def _decimated(self, record: Record, factor: int) -> Record:
@@ -186,10 +186,8 @@ class _Survey:
         if max(rows.stop - rows.start for rows in record.stretches) < factor * FEWEST_ROWS:
             raise UndeterminedError(f"too few rows to decimate by {factor}")
         # Two samples at rest keep an early step from being smoothed into the first one.
-        return decimate(
-            record.padded(2 * factor) if self._start == Start.AT_REST or record.at_rest else record,
-            factor,
-        )
+        at_rest = self._start == Start.AT_REST or record.at_rest
+        return decimate(record.padded(2 * factor) if at_rest else record, factor)
 
     def _hints(self, factor: int) -> Hints:
         first, feedback = self._clearest[0], self.loop.feedback

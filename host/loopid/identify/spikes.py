@@ -14,6 +14,7 @@ WINDOW = 5
 RANGE_SHARE, UNUSUAL, RAREST = 0.1, 8, 0.04
 # It is also this many times the sensor's step, and the signal's own change across the window.
 CLEAR_OF = 3
+HABIT = 3  # spikes, before their timing can say anything
 
 
 def without_spikes(record: Record) -> tuple[Record, int]:
@@ -28,7 +29,7 @@ def without_spikes(record: Record) -> tuple[Record, int]:
     spikes &= jumps > CLEAR_OF * np.maximum(changes, [resolution(y) for y in record.y.T])
     # A current that peaks whenever the input steps is the plant's own doing.
     just_moved = np.convolve(activity(record) > 0, np.ones(WINDOW))[: len(record)] > 0
-    if spikes.sum() > 2 and just_moved.mean() < 0.5 < just_moved[spikes.any(axis=1)].mean():
+    if spikes.sum() >= HABIT and just_moved.mean() < 0.5 < just_moved[spikes.any(axis=1)].mean():
         return record, 0
     return replace(record, y=np.where(spikes, medians, record.y)), int(spikes.sum())
 

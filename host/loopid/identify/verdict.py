@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 
 from loopid.identify import scoring
 from loopid.identify.findings import Findings
-from loopid.identify.process import READY_DOUBT
+from loopid.identify.process.fitting import READY_DOUBT
 from loopid.identify.record import activity
 
 GRADES = ("good", "fair", "poor")
@@ -21,6 +21,8 @@ NEGLIGIBLE = 0.01
 GOOD_CURVATURE = 0.2
 # Time constants that a log must span after the input first moves: y has then gone 86% of the way.
 SETTLED = 2
+# An unstable plant that has not run away in this many of its e-folding times was being held.
+HELD = 20
 ROWS_PER_PARAMETER = 8
 LITTLE_EXCITATION = (
     "under feedback, loads or friction move the output about as much as the excitation does; "
@@ -122,7 +124,8 @@ def _coverage(found: Findings, unit: str) -> Iterator[Finding]:
     record, response = found.record, found.response
     span = (len(record) - np.argmax(activity(record) > 0)) * record.dt - min(response.dead_time)
     if not response.stable:
-        if not (found.loop.feedback and found.forecast.samples > 0):
+        held = found.loop.feedback or span > -HELD * response.time_constant
+        if not (held and found.forecast.samples > 0):
             yield "poor", UNHELD
     elif response.integrators:
         if not record.u.min() < 0 < record.u.max():

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from loopid.identify.candidate import Fit, Plant, Problem
 from loopid.identify.predictor import Start
+from loopid.identify.process.candidate import Fit, Plant, Problem
 from loopid.models.process import Friction
 
 STABLE_POLES = ((1, 0), (2, 0), (1, 1), (2, 1), (2, 2))  # (order, integrators)

@@ -8,9 +8,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from loopid.identify.candidate import Fit, Problem
 from loopid.identify.optimiser import DIFFERENCE, jacobian
 from loopid.identify.predictor import prediction, regress
+from loopid.identify.process.candidate import Fit, Problem
 from loopid.identify.uncertainty import T_95, Uncertainty, covariance
 from loopid.models.process import ProcessModel
 

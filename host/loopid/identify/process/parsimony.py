@@ -6,8 +6,8 @@ show that it stands for what it claims to, and not for a drift, the sensor or th
 
 import numpy as np
 
-from loopid.identify.candidate import Fit, Problem
-from loopid.identify.estimate import Estimate
+from loopid.identify.process.candidate import Fit, Problem
+from loopid.identify.process.estimate import Estimate
 from loopid.identify.record import activity
 from loopid.identify.uncertainty import EARNED, evidence
 

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from loopid.identify.candidate import Fit, Plant, Problem
-from loopid.identify.estimate import Estimate
-from loopid.identify.neighbours import Neighbours, Shapes
-from loopid.identify.parsimony import DRIFT_MARGIN, beats, drifts
+from loopid.identify.process.candidate import Fit, Plant, Problem
+from loopid.identify.process.estimate import Estimate
+from loopid.identify.process.neighbours import Neighbours, Shapes
+from loopid.identify.process.parsimony import DRIFT_MARGIN, beats, drifts
 from loopid.identify.record import Record
 from loopid.identify.seeds import Seed, corners, seeds
 from loopid.identify.uncertainty import EARNED, EXACT, evidence
@@ -29,7 +29,7 @@ FAR_OFF = 30.0
 SHORT_PACES, SHORT_SHARE = 2.0, 0.02
 
 
-def pace_of(record: Record) -> float:
+def _pace(record: Record) -> float:
     """The fewest samples in which y crosses most of its range, as a lag does in its own time."""
     y = max((record.y[rows, 0] for rows in record.stretches), key=np.ptp)
     for lag in np.unique(np.geomspace(1, max(len(y) - 1, 1), 40).astype(int)):
@@ -38,9 +38,14 @@ def pace_of(record: Record) -> float:
     return float(lag)
 
 
+def first_look(record: Record) -> "Selection":
+    """The best of the seeds at any dead time, with no search among shapes."""
+    return Selection(record, list(seeds(record, math.inf)), _pace(record))
+
+
 def select(record: Record) -> "Selection":
     """The search goes downhill, so two other starts get their chance where they look better."""
-    pace, free_run = pace_of(record), Problem(record, 0.0)
+    pace, free_run = _pace(record), Problem(record, 0.0)
     short = max(SHORT_PACES * pace, SHORT_SHARE * len(record))
     early = list(seeds(record, short))
     best = Selection(record, early, pace).choose()
@@ -56,7 +61,7 @@ def select(record: Record) -> "Selection":
         best = slow if settled and free_run.fit(slow.fit.plant).cost < to_beat else best
 
     # A long dead time could pair each step of a regular test with the answer to the next.
-    late = Selection(record, list(seeds(record, math.inf)), pace)
+    late = first_look(record)
     if late.fit.plant.dead_time <= max(short * record.dt, 1.2 * best.fit.plant.dead_time):
         return best
     late.choose()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,12 +11,11 @@ from threadpoolctl import threadpool_limits
 from loopid.arguments import same_rows, table
 from loopid.errors import UndeterminedError
 from loopid.identify import scoring
-from loopid.identify.candidate import Problem
-from loopid.identify.estimate import Estimate
 from loopid.identify.feedback import Loop, examine
+from loopid.identify.process.candidate import Problem
+from loopid.identify.process.estimate import Estimate
+from loopid.identify.process.selection import Selection, first_look, select
 from loopid.identify.record import Record, activity
-from loopid.identify.seeds import seeds
-from loopid.identify.selection import Selection, pace_of, select
 from loopid.identify.spikes import without_spikes
 from loopid.identify.thinning import block_means, busiest
 from loopid.identify.uncertainty import EARNED, evidence
@@ -25,7 +25,7 @@ from loopid.models.process import ProcessModel
 FEWEST_ROWS = 12
 # The shape is chosen on at most the first number of samples, and fitted on at most the second.
 SEARCH_SAMPLES, FINAL_SAMPLES = 2500, 50_000
-SAMPLES_PER_PLANT_TIME = 12
+SAMPLES_PER_PLANT_TIME, FEWEST_BLOCKS = 12, 144
 # With this standard error, a step response is 20% off at four standard errors.
 READY_DOUBT = 0.05
 
@@ -63,14 +63,18 @@ def process_model(u: ArrayLike, y: ArrayLike, input_before: float | None = None)
 
 
 def fit_pairs(record: Record, setpoint: Floats | None = None) -> tuple[list[list[Estimate]], Loop]:
-    """The process model from each input to each output, with times in rows; and the feedback."""
+    """The process model from each input to each output, with times in rows; and the feedback.
+
+    Among several signals a pair only gives a time scale and a delay, so a first look will do.
+    """
     record = replace(record, dt=1.0)
-    inputs, outputs = range(record.u.shape[1]), range(record.y.shape[1])
-    chosen = [[_selection(record.pair(i, j)) for j in inputs] for i in outputs]
+    inputs, outputs = record.u.shape[1], record.y.shape[1]
+    pairs = [[record.pair(i, j) for j in range(inputs)] for i in range(outputs)]
+    search = select if inputs == outputs == 1 else first_look
+    chosen = [[search(_thinned(pair)) for pair in row] for row in pairs]
     loop = examine(record, np.array([[one.fit.push for one in row] for row in chosen]), setpoint)
-    return [
-        [_estimate(record.pair(i, j), chosen[i][j], loop) for j in inputs] for i in outputs
-    ], loop
+    finish = partial(_estimate, loop=loop)
+    return [list(map(finish, *row)) for row in zip(pairs, chosen, strict=True)], loop
 
 
 def _estimate(record: Record, selection: Selection, loop: Loop) -> Estimate:
@@ -106,15 +110,16 @@ def held_out_error(record: Record, estimate: Estimate) -> float:
     return float(scoring.misfit(record.y, run, held)[0])
 
 
-def _selection(record: Record) -> Selection:
-    """On block means, as long as the record needs and no longer than the plant allows."""
+def _thinned(record: Record) -> Record:
+    """Block means, as long as the record needs and no longer than the plant allows."""
     longest = max(rows.stop - rows.start for rows in record.stretches)
-    stride = min(math.ceil(len(record) / SEARCH_SAMPLES), math.ceil(longest / FEWEST_ROWS**2))
-    while stride > 1:
+    stride = min(math.ceil(len(record) / SEARCH_SAMPLES), math.ceil(longest / FEWEST_BLOCKS))
+    while True:
         thinned = busiest(block_means(record, stride), SEARCH_SAMPLES)
-        first_look = Selection(thinned, list(seeds(thinned, math.inf)), pace_of(thinned))
-        time = min(first_look.fit.bare.plant_time - first_look.fit.plant.dead_time, first_look.pace)
+        if stride <= 2:
+            return thinned
+        seen = first_look(thinned)
+        time = min(seen.fit.bare.plant_time - seen.fit.plant.dead_time, seen.pace)
         if stride <= 2 * (allowed := math.ceil(time / SAMPLES_PER_PLANT_TIME)):
-            break
+            return thinned
         stride = allowed
-    return select(busiest(block_means(record, stride), SEARCH_SAMPLES))
