@@ -57,6 +57,7 @@ def test_a_quiet_spell_in_a_history_is_held_but_an_unavailable_one_is_a_gap(save
     got = signals_of(saved(history(*changes, ("sensor.temp", "unavailable", 3600, ""))))
     assert (got.dt, got.record.starts, len(got.y)) == (60, (0, 60), 70)
     assert_array_equal(got.y[9:50], 29)
+    assert got.notes[0] == "'sensor.temp' has no number on line 34"
     assert_allclose(got.u[:3], [1, 0.5, 0])
 
 

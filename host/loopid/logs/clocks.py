@@ -57,7 +57,7 @@ def advances_steadily(log: Log, column: int) -> bool:
         return False
     tenths = [part.mean() for part in np.array_split(steps.clip(0), min(10, len(steps)))]
     paces = np.quantile(steps, [0.1, 0.9]), np.quantile(tenths, [0.1, 0.9])
-    return any(fast < STEADY * slow for slow, fast in paces)
+    return any(fast / STEADY < slow for slow, fast in paces)
 
 
 def is_called_clock(log: Log, column: int) -> bool:

@@ -11,7 +11,17 @@ from loopid.logs import delimited
 from loopid.logs.cells import Cells
 from loopid.logs.convert import convert
 from loopid.logs.header import REACH
-from loopid.logs.log import MAX_LINE_LENGTH, Log, LogError, Loop, check_size, log_of, plain_name
+from loopid.logs.log import (
+    MAX_LINE_LENGTH,
+    Log,
+    LogError,
+    Loop,
+    check_size,
+    excerpt,
+    list_lines,
+    log_of,
+    plain_name,
+)
 from loopid.logs.source import Form, Source
 from loopid.logs.units import CLOCK
 
@@ -45,7 +55,7 @@ def read(source: Source, form: Form) -> Log | None:
     if THERMOSTAT[0] in cells:
         cells[THERMOSTAT[0]] = [ACTIONS.get(action, "") for action in cells[THERMOSTAT[0]]]
 
-    columns = {"time": time}
+    columns, notes = {"time": time}, []
     for entity, rows in entities.items():
         latest = np.searchsorted(stamps.values[rows], time, "right")
         own = [Cells.of([column[at] for at in rows]) for column in cells.values()]
@@ -56,6 +66,8 @@ def read(source: Source, form: Form) -> Log | None:
                 # A state holds until the next. It is NaN before the first, and if "unavailable".
                 name = entity if field == STATE else f"{entity} {field}"
                 columns[name] = np.append(np.nan, column.values)[latest]
+                if len(unknown := lines[rows][column.unreadable]):
+                    notes.append(f"{excerpt(name)} has no number on {list_lines(unknown)}")
     loops = [Loop(*(f"{entity} {field}" for field in THERMOSTAT)) for entity in entities]
     return log_of(
         columns,
@@ -63,6 +75,7 @@ def read(source: Source, form: Form) -> Log | None:
         lines[timed[first]],
         skipped=source.skipped("not a change of state", [top, *lines[timed]]),
         loops=[loop for loop in loops if loop.input in columns],
+        notes=notes,
         on_change=True,
     )
 
