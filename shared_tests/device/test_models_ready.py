@@ -176,6 +176,16 @@ def test_a_batterys_falling_voltage_is_not_taken_for_its_resistance(setting, see
     assert b0 - (b0 + b1) / (1 + a) == pytest.approx(np.full(ready.sum(), Battery.R1), abs=0.01)
 
 
+def test_with_its_charge_as_an_input_a_battery_is_tracked():
+    model = NARX(["1", "y[t-1]", "u1[t]", "u1[t-1]", "u2[t]"], memory=200, prefilter=5)
+    for current, charge, volts in discharge(0):
+        model.update((current, charge), volts)
+    _, pole, now, before, per_charge = model.theta
+    r1 = (pole * (per_charge / (1 - pole) - now) - before) / (1 - pole)
+    assert model.ready
+    assert (-now, r1, -1 / np.log(pole)) == pytest.approx((0.03, 0.015, 30), rel=0.1)
+
+
 @pytest.mark.parametrize("source", FIRST_ORDER)
 @pytest.mark.parametrize("noise", [0.003, 0.01, 0.03, 0.1])
 def test_standard_errors_cover_the_bias_of_sensor_noise(source, noise):

@@ -18,6 +18,8 @@ SHORTEST_REPEAT = 12
 MOST_PASSES = 0xFFFF
 # Another BLAS moves an expected value by far less than this share of its limit in double.
 LAST_DIGITS = 0.01
+# The same for an optimiser's answer, whose limit is the same in either precision.
+OPTIMISER_DIGITS = 0.2
 
 
 def block(kind: int, body: bytes = b"") -> bytes:
@@ -76,14 +78,15 @@ def same_vector(one: bytes, other: bytes) -> bool:
 def _same_block(one: bytes, other: bytes) -> bool:
     if one[0] != CHECK or one[: HEAD.size] != other[: HEAD.size]:
         return one == other
-    scale, _, limit = CHECK_HEAD.unpack_from(one, HEAD.size)
+    scale, in_single, limit = CHECK_HEAD.unpack_from(one, HEAD.size)
+    allowed = limit * (OPTIMISER_DIGITS if limit == in_single else LAST_DIGITS)
     limits_at, text_at = HEAD.size + 4, HEAD.size + CHECK_HEAD.size
     values_at = text_at + 1 + one[text_at]
     if one[limits_at:values_at] != other[limits_at:values_at]:
         return False
     gap = np.frombuffer(one[values_at:], "<f8") - np.frombuffer(other[values_at:], "<f8")
-    same_scale = np.isclose(scale, CHECK_HEAD.unpack_from(other, HEAD.size)[0], rtol=1e-6, atol=0)
-    return bool(same_scale and np.linalg.norm(gap) <= LAST_DIGITS * limit * scale)
+    same_scale = abs(CHECK_HEAD.unpack_from(other, HEAD.size)[0] / scale - 1) <= 1e-6 + allowed
+    return bool(same_scale and np.linalg.norm(gap) <= allowed * scale)
 
 
 def _narrowest(column: Array) -> str:
