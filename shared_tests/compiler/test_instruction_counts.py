@@ -18,10 +18,12 @@ INSTRUCTIONS = {
     "RLS(4, 0.99)": (1021, 7746, 4945, 5640, 6374, 1443),
     "RLS(12, 0.99)": (3117, 36723, 23497, 26118, 30950, 4388),
     "FixedMemoryLS(4, 50)": (3121, 27074, 18181, 19909, 23047, 5678),
+    "ARX(2, 2)": (4933, 29189, 18980, 20919, 23635, 7397),
 }
 BYTES = {
     "rls": (3340, 5150, 4752, 5498, 5353, 4017),
     "fixed_memory": (3516, 5094, 4794, 5510, 5401, 4129),
+    "equation": (13657, 17596, 16160, 17818, 17751, 15155),
 }
 
 
@@ -29,7 +31,10 @@ def counts(arch, call, warm_up, ticks):
     """The instructions in each of `ticks` updates."""
     with compiled_for(arch) as machine:
         learner = eval(f"uloopid.{call}", {"uloopid": uloopid})
+        is_model = isinstance(learner, uloopid.ARX)
         record = scenarios.regression(warm_up + ticks, len(learner.theta))
+        if is_model:
+            record = scenarios.excited(warm_up + ticks)
         rows = list(zip(*(column.tolist() for column in record), strict=True))
         assert all(learner.update(*row) for row in rows[:warm_up])
         result = []
@@ -38,7 +43,7 @@ def counts(arch, call, warm_up, ticks):
                 counter.clear()
                 assert learner.update(*row)
                 result.append(counter.total())
-    assert machine.stack_depth <= 512
+    assert machine.stack_depth <= (768 if is_model else 512)
     return sorted(result)
 
 

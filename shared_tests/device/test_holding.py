@@ -119,3 +119,22 @@ def test_a_perfectly_still_plant_is_followed_afterwards_in_double_too():
     for row in zip(*scenarios.quiet_spell("noiseless", 8000, after=600), strict=True):
         model.update(*row)
     assert model.a + model.b == pytest.approx(np.concatenate(PLANT_B), abs=0.04)
+
+
+@pytest.mark.parametrize("seeds", [1, pytest.param(4, marks=pytest.mark.long)])
+@pytest.mark.parametrize("setting", ["forgetting=0.99", "window=150"])
+@pytest.mark.parametrize("spell", scenarios.SPELLS)
+def test_the_model_is_kept_through_a_long_quiet_spell(spell, setting, seeds):
+    rows = 50_000 if seeds > 1 else 10_000
+    end, after = 500 + rows, np.concatenate(PLANT_B)
+    for seed in range(seeds):
+        signals = scenarios.quiet_spell(spell, rows, seed=seed)
+        found, ready, holding = long_run(f"ARX(2, 2, {setting})", signals)
+        found = found[:, :4]
+        assert ready[499:].all() and holding[1000:end].all() and not holding[[499, -1]].any()
+        drift = np.linalg.norm(found[500:end] - found[499], axis=1) / np.linalg.norm(found[499])
+        off = np.linalg.norm(found[end:] - after, axis=1) / np.linalg.norm(after)
+        print(f"{spell}: drift {drift.max():.2%}, follows in {np.argmax(off < 0.02)} rows")
+        assert drift.max() < 0.03
+        assert off[:600].min() < 0.02 and off[600:].max() < 0.04
+        assert off.max() < 1.1 * off[0], "a burst on resumption"

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+import loopid
 from loopid_dev.golden import scenarios
 from loopid_tools.single_precision import single_precision
+from support.long_run import long_run
 from uloopid import ARMAX, ARX, NARX
 from uloopid.models.poles import Poles, decays, expand
 
@@ -90,6 +92,19 @@ def test_decimation_removes_the_bias_of_an_oversampled_plant(seed, dropouts):
     assert model.ready
     assert model.gain == pytest.approx(1, rel=0.05)
     assert model.time_constant == pytest.approx(-1 / np.log(0.995), rel=0.05)
+
+
+@pytest.mark.parametrize(("setting", "limit"), [("forgetting=0.999", 1e-3), ("window=1000", 2e-3)])
+def test_raw_adc_counts_cost_no_digits_in_float32(setting, limit):
+    record = scenarios.adc_counts(30_000)
+    found, _, holding = long_run(f"ARX(2, 2, {setting})", record)
+    centred = scenarios.Record(*(signal - scenarios.ADC_LEVEL for signal in record))
+    rows = scenarios.lagged(centred, constant=True)
+    run = loopid.rls(*rows, 0.999) if "0.9" in setting else loopid.fixed_memory(*rows, 1000)
+    live, exact = ~holding[1002:], run.theta[1000:, 1:]
+    errors = np.linalg.norm(found[1002:, :4] - exact, axis=1) / np.linalg.norm(exact, axis=1)
+    print(f" {errors[live].max():.1e} of {limit:.0e}")
+    assert live.mean() > 0.5 and errors[live].max() < limit
 
 
 def test_armax_finds_a_coupled_plant_and_its_noise():

@@ -27,7 +27,7 @@ def recorded(seed, excitation):
 
 def well_set(plant):
     """(na, delay, decimate), as docs/arx.md advises."""
-    decimate = max(1, int(plant.plant_time / 10))
+    decimate = max(2, int(plant.plant_time / 10))
     return min(2, len(plant.lags)), 1 + plant.dead_time // decimate, decimate
 
 
@@ -49,7 +49,7 @@ def judged(plant, signals, name, na, nb, delay, decimate):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(2, 4), pytest.param(range(1000, 1100), marks=pytest.mark.long)], ids=len
+    "seeds", [range(2, 4), pytest.param(range(1000, 1200), marks=pytest.mark.long)], ids=len
 )
 @pytest.mark.parametrize(
     ("name", "orders"),

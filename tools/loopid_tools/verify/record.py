@@ -12,7 +12,7 @@ from loopid_tools.errors import CommandError
 from loopid_tools.fit.columns import Signals
 from loopid_tools.verify import limits
 from loopid_tools.verify.suite import report
-from loopid_tools.verify.targets import BoardTarget
+from loopid_tools.verify.targets import BoardTarget, LocalTarget
 from loopid_tools.verify.vector import Vector
 
 COMPARED = "m.a,m.b"
@@ -90,7 +90,10 @@ def arx_vector(signals: Signals, na: int, nb: int, delay: int, **settings: Any) 
 
 def verify_arx(target: BoardTarget, name: str, vector: Vector) -> bool:
     """Replay a record on a board, and print the last model of each side."""
-    if not report(target, {name: vector.encode()}):
+    encoded = vector.encode()
+    if not report(target, {name: encoded}):
+        if LocalTarget(single=True).run(encoded).fault:
+            print("This computer misses too in float32: the log determines ARX too weakly for that")
         return False
     host = vector.host
     host.row = len(host.accepted) - 1
