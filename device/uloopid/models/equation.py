@@ -122,21 +122,15 @@ def read(fit: Fit, buffer: "Buffer") -> bool:
 
 @kernel
 def predict(equation: Equation, u: "Signal") -> bool:
-    model, sampler, terms, values = (
-        equation.model,
-        equation.sampler,
-        equation.terms,
-        equation.forecast,
-    )
-    if model.busy or not load(equation.next_u, 0, sampler.inputs, u):
+    model, sampler, terms = equation.model, equation.sampler, equation.terms
+    next_u, values = equation.next_u, equation.forecast
+    if model.busy or not load(next_u, 0, sampler.inputs, u):
         return False
     for p in range(model.n + model.outputs):
         values[p] = -1.0 if p < terms.a_count else 1.0 if p < model.n else 0.0
     for f in range(len(terms.term)):
         j, lag = terms.channel[f], terms.lag[f]
-        values[terms.term[f]] *= (
-            sampler.ring[slot(sampler, j, lag - 1)] if lag else equation.next_u[j]
-        )
+        values[terms.term[f]] *= sampler.ring[slot(sampler, j, lag - 1)] if lag else next_u[j]
     for i in range(model.outputs):
         values[model.n + i] = 0.0 - residual(values, model.n, i, model.theta[i])
     return True

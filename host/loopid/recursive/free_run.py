@@ -53,46 +53,54 @@ def predicts_well(
     model: Linearised, fit: Evidence, sums: Sums, moved: Movement, forgetting: float
 ) -> Mask:
     """Marks the rows that pass. The run starts again on each row that is not testable."""
-    count, m = model.disturbance.shape
     horizon = np.clip(sums.W / 2, SHORTEST_HORIZON, LONGEST_HORIZON)
     radius, alternates = largest_poles(model.feedback, model.fed_back)
-    pace = np.clip(model.noise_gain.min(axis=1), LEAST_PACE, 1)
     pull = 1 / horizon
     while (loose := _too_loose(model, radius, pull)).any():
         pull[loose] *= 2
     systematic = np.clip(sums.colour.max(axis=1), LEAST_SYSTEMATIC, 1)
+    tolerated = np.where(sums.testable, TOLERANCE**2 / systematic, 0)
     gain_terms = _gain_terms(model, fit, moved.variance)
-    remembered = faded(moved.steps, forgetting) + TINY
+    squares, risk, age = _run(model, pull, gain_terms, tolerated, forgetting)
 
-    passed = np.zeros(count, bool)
+    rows = np.arange(len(age))
+    began = np.maximum.accumulate(np.where(age == 0, rows, 0))
+    remembered = faded(moved.steps, forgetting) + TINY
+    unmet = forgetting ** (rows - began)[:, None] * remembered[began]
+    share = (1 - unmet / remembered).min(axis=1)
+    pace = np.clip(model.noise_gain.min(axis=1), LEAST_PACE, 1)
+    slowest = pace * age / SETTLING * (TOLERANCE**2 * share / (risk + TINY) - systematic)
+    long_enough = (slowest > horizon) | ((slowest > 1) & (radius * slowest < slowest - 1))
+    causal = share * moved.unmirrored.T > OVER_MIRROR * pull * horizon * squares.T
+    return (share > NEW_MOVES) & long_enough & ~alternates & np.all(causal, axis=0)
+
+
+def _run(
+    model: Linearised, pull: Array, gain_terms: Array, tolerated: Array, forgetting: float
+) -> tuple[Array, Array, Array]:
+    """The run's squared errors, its risk and its age. Each is 0 on a row where it starts again."""
+    count, m = model.disturbance.shape
     errors = np.zeros(m * (model.fed_back.max(initial=0) // m + 2))
-    squares, met, age = np.zeros(m), np.zeros(moved.steps.shape[1]), 0.0
-    terms = np.zeros((2, m))
-    for k in range(count):
+    past, used = errors[m:], m + model.fed_back
+    squares, risks, ages = np.zeros((count + 1, m)), np.zeros(count), np.zeros(count)
+    age, terms = 0.0, np.zeros((2, m))
+    for k, (kept, most) in enumerate(zip((1 - pull).tolist(), tolerated.tolist(), strict=True)):
         risk = np.inf
-        if sums.testable[k]:
-            errors[m:] = (1 - pull[k]) * errors[:-m]
-            errors[:m] = model.disturbance[k] + model.feedback[k].dot(errors[m:][model.fed_back])
-            squares = forgetting * squares + errors[:m] ** 2
-            met = forgetting * met + moved.steps[k]
+        if most:
+            past[:] = kept * errors[:-m]
+            errors[:m] = error = model.disturbance[k] + model.feedback[k].dot(errors[used])
+            total = forgetting * squares[k - 1] + error * error
             age = forgetting * age + 1
             rate = 1 / min(age, model.averaging)
-            terms = (1 - rate) * terms + rate * gain_terms[k]
-            risk = (squares * terms[0] / terms[1]).max()
-        if not systematic[k] * risk < TOLERANCE**2:
-            squares[:] = met[:] = age = 0.0
-            if not risk < 1:
-                errors[:] = 0.0
+            terms = gain_terms[k] if rate == 1 else (1 - rate) * terms + rate * gain_terms[k]
+            risk = (total * terms[0] / terms[1]).max()
+        if risk < most:
+            squares[k], risks[k], ages[k] = total, risk, age
             continue
-        share = (met / remembered[k]).min()
-        slowest = pace[k] * age / SETTLING * (TOLERANCE**2 * share / (risk + TINY) - systematic[k])
-        passed[k] = (
-            share > NEW_MOVES
-            and not alternates[k]
-            and (slowest > horizon[k] or radius[k] * slowest < slowest - 1 > 0)
-            and (share * moved.unmirrored[k] > OVER_MIRROR * pull[k] * horizon[k] * squares).all()
-        )
-    return passed
+        age = 0.0
+        if not risk < 1:
+            errors[:] = 0.0
+    return squares[:count], risks, ages
 
 
 def _too_loose(model: Linearised, radius: Array, pull: Array) -> Mask:

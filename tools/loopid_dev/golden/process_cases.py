@@ -34,14 +34,13 @@ def cases() -> Iterator[Case]:
 
 
 def _responding(record: Record, ticks: int) -> Vector:
-    vector = Vector(record, "ProcessModel")
+    vector = Vector(record, "ProcessModel").check("m.ready", limits.EXACT, at=LAST)
     every = ticks // SHOWN_TICKS
     samples = f"[y for t,y in enumerate(m.step_response({ticks})) if t%{every}==0]"
     return vector.check(samples, limits.RESPONSE, at=LAST)
 
 
 def _lagging(vector: Vector, plant_time: float) -> Vector:
-    vector.check("m.ready", limits.EXACT, at=LAST)
     vector.check("m.gain", limits.RESPONSE, at=LAST).check("m.time_constant", limits.TRADED, LAST)
     return vector.check("m.dead_time", limits.TRADED, at=LAST, scale=plant_time)
 
