@@ -56,7 +56,7 @@ def test_staleness_ignores_last_digits_and_nothing_else(tmp_path):
 def test_every_class_has_vectors_and_all_of_them_suit_a_slow_link():
     starts = [played(next(blocks.split(each)), None) for each in STORED.values()]
     assert {replay.name for replay in starts} == {*CLASSES, "design"}
-    assert sum(map(len, STORED.values())) < 90_000
+    assert sum(map(len, STORED.values())) < 100_000
     assert max(len(part) for each in STORED.values() for part in blocks.split(each)) < 400
 
 

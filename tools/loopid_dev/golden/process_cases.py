@@ -10,7 +10,7 @@ from loopid_dev.golden.scenarios import Record, signs
 from loopid_tools.verify import limits
 from loopid_tools.verify.vector import Vector
 
-ROWS = 700
+ROWS = 1400
 LAST = [ROWS - 1]
 STEP = 1000.0  # in whole counts, which keep the vectors small
 NOISE = 3.0
