@@ -83,6 +83,8 @@ class BoardTarget:
         if outcome.out_of_memory and not self._cramped:
             self._cramped = True
             outcome = self._attempt(vector)
+        if LEFT_OUT in outcome.fault and outcome.rows:  # the class is there, but `save` is not
+            return self._attempt(b"".join(b for b in split(vector) if b[0] != runner.RESUME))
         return outcome
 
     def read(self, expression: str) -> list[float]:
