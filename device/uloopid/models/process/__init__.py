@@ -1,46 +1,45 @@
 """The model of a plant that needs no setting. docs/process-model.md follows a tick through it."""
 
 from uloopid.kernel import shortcut
-from uloopid.models.process.intervals import gain, interval, slowest_pole
 from uloopid.models.process.process import Process, forget, update
-from uloopid.models.process.response import arx_form, step_response
-from uloopid.models.process.transfer import OF_RATE, OF_U
+from uloopid.models.process.transfer import OF_U, slowest_pole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+_KIND = "ProcessModel"
+_QUESTIONS = "x answer"  # fields that hold nothing from one call to the next
 # For each verdict.
-REASONS = (
+_REASONS = (
     "",
     "u has not moved",
     "y has not clearly answered u: step u, or the set-point",
     "the fit has not settled",
     "y has not levelled off, so the gain is still open",
     "the steps are too few, or too small beside the noise and the load",
+    "y answers u within a tick, which hides its lags",
 )
 
 
 class ProcessModel:
     """Learns a plant's gain, lags, dead time and friction inside any loop. Times are in ticks.
 
-    model = ProcessModel()
-    while True:
-        y = read_sensor()
-        u = control(y)
-        model.update(u, y)
-        print((model.gain, model.time_constant) if model.ready else model.reason)
+        model = ProcessModel()
+        while True:
+            y = read_sensor()
+            u = control(y)
+            model.update(u, y)
+            print((model.gain, model.time_constant) if model.ready else model.reason)
+
+    `state` is the record that the kernels work on, for those of a controller to read.
     """
 
     def __init__(self) -> None:
         self.state = Process()
         forget(self.state)
         shortcut(self, ProcessModel.update, update, self.state, 1)
-
-    def reset(self) -> None:
-        """Forget all but the effort."""
-        forget(self.state)
 
     def update(self, u: "Any", y: "Any", ticks: int = 1) -> bool:
         """Take one tick: y as measured, and the u applied after that. False if either is missing.
@@ -50,6 +49,8 @@ class ProcessModel:
         return update(self.state, u, y, ticks) or self._refuse(u, y, ticks)
 
     def _refuse(self, u: "Any", y: "Any", ticks: int = 1) -> bool:
+        if ticks < 1:
+            raise ValueError("ticks must be at least 1")
         return False
 
     @property
@@ -65,7 +66,7 @@ class ProcessModel:
     @property
     def reason(self) -> str:
         """Why it is not ready; empty once it is."""
-        return "" if self.ready else REASONS[self.state.search.verdict]
+        return "" if self.ready else _REASONS[self.state.search.verdict]
 
     @property
     def fits(self) -> int:
@@ -74,19 +75,20 @@ class ProcessModel:
 
     @property
     def effort(self) -> int:
-        """Slices of the fit's work in each update; 1 fits any 1 kHz loop, and 0 only records."""
+        """Slices of the fit's work in each update: 1 suits any loop, and 0 only records."""
         return self.state.effort
 
     @effort.setter
     def effort(self, effort: int) -> None:
-        if not 0 <= effort <= 1000:
-            raise ValueError("effort must be from 0 to 1000")
+        if effort not in range(1001):
+            raise ValueError("effort must be a whole number from 0 to 1000")
         self.state.effort = int(effort)
 
     @property
     def gain(self) -> float:
         """How far y settles for each unit of u; infinite for a plant that integrates."""
-        return gain(self.state.search.published.plant)
+        plant = self.state.search.published.plant
+        return plant.b0 / plant.a0 if plant.a0 else plant.b0 and plant.b0 * float("inf")
 
     @property
     def time_constant(self) -> float:
@@ -106,46 +108,49 @@ class ProcessModel:
 
     @property
     def a(self) -> "list[float]":
-        return arx_form(self.state)[0]
+        return self._arx_form()[0]
 
     @property
     def b(self) -> "list[float]":
-        return arx_form(self.state)[1]
+        return self._arx_form()[1]
 
     @property
     def delay(self) -> int:
-        return arx_form(self.state)[2]
+        return self._arx_form()[2]
 
     @property
     def offset(self) -> float:
-        return arx_form(self.state)[3]
+        return self._arx_form()[3]
+
+    def _arx_form(self) -> "tuple[list[float], list[float], int, float]":
+        from uloopid.models.process.response import arx_form
+
+        return arx_form(self.state)
 
     def interval(self, name: str) -> "tuple[float, float]":
         """(low, high) at 95%, for "gain", "time_constant", "dead_time" or "friction"."""
+        from uloopid.models.process.intervals import interval
+
         return interval(self.state, name)
 
     def step_response(self, ticks: int) -> "list[float]":
         """y's change at ticks 0, 1, ... after u rises by 1 at tick 0, friction aside."""
+        from uloopid.models.process.response import step_response
+
         return step_response(self.state, ticks)
 
     def feedforward(self, dt: float) -> "tuple[float, float, float]":
         """(kS, kV, kA) of u = kS sign(v) + kV v + kA dv/dt, with `dt` seconds in a tick.
 
-        v is y, or y's rate where the plant is a position.
+        v is y, or y's rate where y is a position.
         """
-        fit = self.state.search.published
-        plant = fit.plant
-        b0 = plant.b0
-        if not b0:
-            raise ValueError("there is no model yet: " + self.reason)
-        kS = plant.friction if b0 > 0 else -plant.friction
-        if plant.a0 == 0 or plant.direction == OF_RATE or (plant.a2 and plant.a0 < 0):
-            return kS, plant.a1 / b0 * dt, plant.a2 / b0 * dt * dt
-        # A motor that turns one way only cannot tell friction from a load.
-        kS -= fit.side * plant.load / b0
-        low, high = self.interval("dead_time")
-        extra = plant.dead_time - 0.5 if low <= 0.5 <= high else 0.0
-        return kS, plant.a0 / b0, (plant.a1 + plant.a0 * (extra - plant.b1 / b0)) / b0 * dt
+        from uloopid.models.process.motor import feedforward
+
+        return feedforward(self.state, dt)
+
+    def reset(self) -> None:
+        """Forget all but the effort."""
+        forget(self.state)
 
     def start_from(
         self,
@@ -162,18 +167,36 @@ class ProcessModel:
         Give `gain` and `time_constant`, or (b1, b0) and (a2, a1, a0) of its transfer function in s.
         """
         b1, b0 = numerator or (0.0, gain or 0.0)
-        a2, a1, a0 = denominator or (0.0, max(time_constant, 0.25), 1.0)
+        a2, a1, a0 = denominator or (0.0, max(time_constant, 0.01), 1.0)
         top = a2 or a1
-        size = sum(abs(x) for x in (b1, b0, a2, a1, a0, dead_time, friction, offset))
-        if not (b0 and top and size < 1e30 and min(time_constant, dead_time, friction) >= 0):
-            raise ValueError("a plant needs a gain, and finite times and friction of at least 0")
-        self.reset()
+        size = sum(abs(x) for x in (b1, b0, a2, a1, a0, time_constant, friction, offset))
+        is_causal = 0 <= dead_time <= 1e6 and min(time_constant, friction) >= 0 and (a2 or not b1)
+        if not (b0 and top and size < 1e30 and is_causal):
+            raise ValueError("a plant needs a gain, a lag, and no negative or infinite time")
+        forget(self.state)
         search = self.state.search
-        plant = search.published.plant
+        estimate = search.published
+        plant = estimate.plant
         plant.a2, plant.a1, plant.a0 = a2 / top, a1 / top, a0 / top
         plant.b1, plant.b0 = b1 / top, b0 / top
         plant.dead_time, plant.friction = float(dead_time), float(friction)
         plant.direction = OF_U if friction else 0
-        plant.load = offset * plant.b0 / sum(self.b)
-        search.published.variance = 0.0
+        plant.load = offset * plant.b0 / (sum(self.b) or 1)
+        estimate.variance = estimate.side = 0.0
         search.ready = search.holding = True
+
+    def save(self) -> bytes:
+        """The whole state, for `restore`."""
+        from uloopid.runtime.saved_state import save
+
+        now = self.state.search.now
+        data = save(_KIND, (self.state,), _QUESTIONS)
+        if now != self.state.search.now:
+            raise RuntimeError("an update ran during save(): pause the timer first")
+        return data
+
+    def restore(self, data: bytes) -> None:
+        """Continue from saved state. Raises ValueError, and changes nothing, if it does not fit."""
+        from uloopid.runtime.saved_state import restore
+
+        restore(data, _KIND, (self.state,), "", _QUESTIONS)

@@ -9,8 +9,8 @@ from uloopid.models.process.transfer import NO_FRICTION, OF_RATE, OF_Y, Transfer
 
 # No number of readings makes a line truer than this, in y's ranges squared.
 LINE_ERROR = 0.001**2
-# A motion of three standard deviations is a motion.
-MOVING = 9.0
+# Noise alone is this many variances from rest about once in 70 blocks.
+MOVING = 6.0
 PIECE_WORK = 45
 
 

@@ -188,8 +188,10 @@ def score(this: Pass, survey: Survey, estimate: Estimate) -> None:
             cost += max(EARNED, WORTH * this.rows)
             spare -= 1.0
     cost += (SHOWN if plant.a0 != 0.0 else 0.0) + (SHOWN if plant.a1 != 0.0 else 0.0)
-    # Where friction and a dead band both fit, friction is the commoner.
-    cost += SHOWN if plant.direction == OF_U else 0.0
+    middle = survey.history.y.low / survey.y_range + 0.5
+    estimate.side = 1.0 if middle > ONE_SIDED else -1.0 if middle < -ONE_SIDED else 0.0
+    # Only brief reversals tell a dead band from a speed's friction, which is the commoner.
+    cost += 2.0 * EARNED if plant.direction == OF_U and estimate.side == 0.0 else 0.0
     # A loop that holds still has negative feedback. The other sign is the controller's inverse.
     estimate.cost = NEVER if plant.b0 * survey.feedback > 0.0 else cost
     estimate.variance = (this.squares + NOISE_ROWS) / max(spare, 1.0)
@@ -206,5 +208,3 @@ def score(this: Pass, survey: Survey, estimate: Estimate) -> None:
     estimate.state[Z] = x[Z] - plant.b1 * v
     estimate.state[LOAD] = x[LOAD] + holding
     estimate.time = survey.now
-    middle = survey.history.y.low / survey.y_range + 0.5
-    estimate.side = 1.0 if middle > ONE_SIDED else -1.0 if middle < -ONE_SIDED else 0.0

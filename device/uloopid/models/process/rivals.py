@@ -21,6 +21,8 @@ FIRST_DRIFT = 0.1
 STILL = 0.001
 # The plant was at rest if this share of u's range came before y moved.
 LED = 0.1
+# Friction under this share of u's range may be chance.
+SLIGHT = 0.03
 # Half a history has too few steps to be fitted, with fewer blocks than this in the whole.
 HALVABLE = 40
 
@@ -70,7 +72,11 @@ def _vary_order(estimate: Estimate, turn: int) -> int:
     if plant.a2 == 0.0:
         lag = max(0.5 * plant.dead_time, (0.2 if turn & 3 == 3 else 0.03) * estimate.pace + 0.5)
         plant.dead_time = max(plant.dead_time - lag, 0.0)
+        if turn & 1:
+            plant.a0 = max(plant.a0, 0.5 / estimate.pace)
+            estimate.drift *= STILL
         _add_lag(plant, lag)
+        return NEAR_PASSES + 1 + (turn & 1)
     elif plant.a1 > 0.0:
         _drop_lag(estimate)
     else:
@@ -103,9 +109,11 @@ def _vary_zero(estimate: Estimate, turn: int) -> int:
 def _vary_friction(estimate: Estimate, survey: Survey, direction: int, turn: int) -> int:
     plant = estimate.plant
     if plant.direction == direction:
+        # A history that cannot show friction does not show that there is none.
+        slight = plant.friction < SLIGHT * survey.u_range
         plant.direction = NO_FRICTION
         plant.friction = 0.0
-        return NEAR_PASSES
+        return NEAR_PASSES if slight else 0
     # Friction shows only where its signal comes near 0; a position's drive must take both signs.
     low = survey.history.y.low if direction == OF_Y else survey.history.u.low
     size = survey.y_range if direction == OF_Y else survey.u_range
@@ -136,7 +144,7 @@ def vary(estimate: Estimate, survey: Survey, trial: int, turn: int) -> int:
     if trial == COUNTS:
         estimate.counted = not estimate.counted
         # A counter leaves smaller errors than its jitter would suggest.
-        return NEAR_PASSES if (estimate.variance < 0.7) == estimate.counted else 0
+        return NEAR_PASSES if (estimate.variance < 1.0) == estimate.counted else 0
     if trial <= STICTION:
         return _vary_friction(estimate, survey, OF_Y + trial - COULOMB, turn)
     if trial == START:

@@ -44,8 +44,8 @@ SMALLEST = 1e-15
 CONVERGED = 3.0
 # A trial goes on while twice its promise would win.
 HOPE = 2.0
-# An estimate that explains this many blocks has the right form, so a surprise is a change.
-PROOF = 36
+# An estimate that explains moves of this many ranges has the right form, so a surprise is a change.
+PROOF = 2.5
 # A change leaves the load unsure.
 UPSET = 1e-3
 # A model gives way to one with up to twice its deviation. Otherwise the quiet would wear it down.
@@ -80,6 +80,7 @@ class Search:
     untried: int = 0  # rivals, since the history or the best estimate last changed
     lost: bool = False  # the best estimate is no start for another
     proven: bool = False
+    suspect: bool = False  # the later half of the history is of another plant
     verdict: int = 0
     provisional: bool = False  # the best estimate's sign is sure
     ready: bool = False
@@ -102,9 +103,10 @@ def restart(search: Search) -> None:
     search.phase = CHOOSING
     search.kind = RECENT
     search.rival = search.turn = search.attempts = search.untried = 0
-    search.proven = search.ready = search.best.counted = False
+    search.proven = search.suspect = search.ready = search.best.counted = False
     search.best.plant.b0 = search.best.plant.b1 = search.best.plant.a2 = search.best.plant.a0 = 0.0
     search.best.plant.dead_time = search.best.plant.friction = 0.0
+    search.best.plant.load = 0.0
     search.best.plant.a1 = search.best.pace = 1.0
     search.best.doubt = NEVER
     _announce(search, NO_DRIVE)
@@ -150,7 +152,9 @@ def _choose(search: Search) -> bool:
         kind = search.rival = search.rival + 1 if search.rival < RECENT else ORDER
         turn = search.turn
         search.turn = turn + (1 if kind == RECENT else 0) & CLOCK
-    search.grace = vary(search.trial, survey, kind, turn)
+    # A fresh start would lose a friction that the history may no longer show.
+    keep = kind == AFRESH and search.ready and search.best.plant.friction > 0.0 and not search.lost
+    search.grace = 0 if keep else vary(search.trial, survey, kind, turn)
     if search.grace > 0:
         search.kind = kind
         search.challenged = True
@@ -198,7 +202,7 @@ def _forget(search: Search, first: int) -> None:
         first -= 1
         age -= live.ticks[first]
     remove(live, search.recorder.merger, 0, min(first, live.count - OPEN))
-    search.proven = False
+    search.proven = search.suspect = False
     search.kind = RECENT
 
 
@@ -245,7 +249,9 @@ def _announce(search: Search, verdict: int) -> None:
     published = search.published
     search.verdict = verdict
     search.provisional = not NO_DRIVE <= verdict <= NO_ANSWER
-    search.lost = not (search.provisional or best.doubt < 1.0)
+    # A lag that has shrunk to under a tick has too little gradient to grow back by.
+    collapsed = verdict != SOUND and best.plant.a0 > best.plant.a1 > best.plant.a2
+    search.lost = collapsed or not (search.provisional or best.doubt < 1.0)
     search.fits = search.fits + 1 & CLOCK
     search.holding = search.ready
     doubt = best.doubt
@@ -256,6 +262,7 @@ def _announce(search: Search, verdict: int) -> None:
         else:
             # An integrator that agrees with a lag only knows less.
             knows_less = best.plant.a0 == 0.0 and published.plant.a0 != 0.0
+            knows_less = knows_less and published.variance > 0.0
             search.holding = knows_less or doubt > AS_SURE * published.doubt
             doubt = min(doubt, published.doubt)
     if not search.holding:
@@ -270,14 +277,19 @@ def _conclude(search: Search) -> None:
     best = search.best
     if search.kind == RECENT:
         sound = trial.cost < NEVER and judge(trial, survey) == SOUND
-        if sound and (differ(trial, best) or SURER * trial.doubt < best.doubt):
+        # It is believed the second time, once the other rivals have failed to explain the whole.
+        again = search.suspect
+        search.suspect = sound and (differ(trial, best) or SURER * trial.doubt < best.doubt)
+        if again and search.suspect:
             # The plant is not what it was, or is another where it now works.
             _forget(search, survey.first)
             copy_estimate(trial, best)
             _announce(search, SOUND)
     elif search.won:
         _announce(search, judge(best, survey))
-        search.proven = search.proven or (search.verdict == SOUND and survey.history.count >= PROOF)
+        search.proven = search.proven or (
+            search.verdict == SOUND and survey.travel > PROOF * survey.y_range
+        )
         search.untried = search.untried if search.kind == REFINE else RECENT
     elif search.kind == REFINE:
         _announce(search, NO_ANSWER)

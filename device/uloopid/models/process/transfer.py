@@ -95,3 +95,14 @@ def advance(span: Span, x: "Vector", b1: float, b0: float) -> None:
     x[MEAN] = x[Y] + change
     x[Y] = x[MEAN] + rise
     x[Z] = span.a2 * (rise + rise - change) / span.half - kick - kick_rise
+
+
+def slowest_pole(plant: Transfer) -> float:
+    """Its rate of decay. An integrator is no lag, so that is left out."""
+    if not (plant.a2 and plant.a0):
+        return (plant.a1 if plant.a2 else plant.a0) or float("inf")
+    half = plant.a1 / 2
+    spread = half * half - plant.a0
+    if spread <= 0:
+        return half
+    return plant.a0 / (half + spread**0.5) if half >= 0 else half - spread**0.5

@@ -5,21 +5,28 @@ from uloopid.models.process.estimate import Estimate, doubt
 from uloopid.models.process.survey import Survey
 from uloopid.models.process.transfer import OF_RATE, Transfer
 
-SOUND, NO_DRIVE, NO_ANSWER, UNSETTLED, OPEN_GAIN, VAGUE = 0, 1, 2, 3, 4, 5
+SOUND, NO_DRIVE, NO_ANSWER, UNSETTLED, OPEN_GAIN, VAGUE, INSTANT = 0, 1, 2, 3, 4, 5, 6
 
 # At three standard deviations, the sign is sure.
 ANSWERED = 0.3**2
 # A sound estimate is three standard deviations short of being 20% wrong. Over few moves of y the
 # deviation is itself unsure, and must be smaller.
-D0 = 0.03
-D1 = 0.005
-D2 = 0.07
+FIRST_DEVIATION = 0.03
+DEVIATION_A_MOVE = 0.005
+MOST_DEVIATION = 0.07
+# One move of y cannot tell the gain from a load that drifted with it, unless it is fitted this
+# sharply, or is followed by a rest of this many paces.
+SHARP = 0.01
+ONE_MOVE = 1.5
+LONG_REST = 6.0
+# With fewer rows to spare than this, the errors' variance may be a third of the truth.
+SPARE = 8.0
 # A load that went with y is the gain's error in disguise, or chance: it counts for a quarter.
 BIAS = 0.25**2
-# A response is over after this many time constants.
+# A response is over after this many time constants; a sharp fit foresees its end after one.
 SETTLING = 3.0
-SHARP = 0.01**2
-SPARE = 8.0
+# Whatever the fit says, y is still on its way until it has moved for this many paces.
+LEVELLED = 1.5
 # An integrator is a lag too slow to show. It must have had this many times the rest to show in,
 # and lags of ten ticks may have gone unseen.
 PERSISTENCE = 20.0
@@ -30,42 +37,52 @@ THERE_AND_BACK = 2.0
 WILD = 8.0
 # Errors of ten times their variance mean that the drift has yet to catch up with them.
 UNEXPLAINED = 10.0
+# A lag of under half a tick stands in for whatever the model cannot follow, unless it leaves
+# next to nothing to put down to drift.
+QUICKEST = 2.0
+CALM = 1e-5
 # Plants closer than this are the same to a controller.
 SAME = 0.08**2
+
+
+def _is_open(estimate: Estimate, survey: Survey, moves: float) -> bool:
+    """Too little has been seen to say where y ends up."""
+    plant = estimate.plant
+    paces = survey.duration / estimate.pace
+    if plant.a0 > 0.0 and plant.a1 > 0.0:
+        lags = SETTLING if estimate.doubt > SHARP * SHARP else 1.0
+        return survey.duration * plant.a0 < lags * plant.a1 or paces < LEVELLED
+    if plant.direction == OF_RATE and moves > ONE_MOVE:
+        return False
+    if plant.a0 != 0.0:
+        return moves < THERE_AND_BACK
+    lag = plant.a2 / max(plant.a1, 4.0 / estimate.pace)
+    hasty = survey.duration < PERSISTENCE * (lag + plant.dead_time + UNSEEN_LAG)
+    return hasty or (moves < THERE_AND_BACK and not estimate.at_rest)
 
 
 def judge(estimate: Estimate, survey: Survey) -> int:
     """Sets the estimate's doubt, too."""
     plant = estimate.plant
     w = 1.0 / estimate.pace
-    moves = survey.travel / survey.y_range
     estimate.doubt = min(doubt(estimate, w), doubt(estimate, 3.0 * w))
     wild = WILD * w
     if not estimate.doubt < ANSWERED or plant.a1 < -wild or _a(plant, plant.a0, wild) < 0.0:
         return NO_ANSWER
     if plant.a0 > 0.0 and plant.a1 > 0.0:
-        pole = plant.a0 / plant.a1
         bias = estimate.bias / (plant.a0 - estimate.bias + TINY)
-        both = doubt(estimate, 0.0) + doubt(estimate, min(pole, w))
+        both = doubt(estimate, 0.0) + doubt(estimate, min(plant.a0 / plant.a1, w))
         estimate.doubt = max(0.5 * both, BIAS * bias * bias)
-        if (
-            survey.duration * pole < (SETTLING if estimate.doubt > SHARP else 1.0)
-            or survey.duration * w < 1.5
-        ):
-            return OPEN_GAIN
-    elif plant.direction == OF_RATE and moves > 1.2:
-        pass
-    elif moves < THERE_AND_BACK and not (estimate.at_rest and plant.a0 == 0.0):
+    moves = survey.travel / survey.y_range
+    if _is_open(estimate, survey, moves):
         return OPEN_GAIN
-    elif plant.a0 == 0.0:
-        lag = plant.a2 / max(plant.a1, 4.0 * w)
-        if survey.duration < PERSISTENCE * (lag + plant.dead_time + UNSEEN_LAG):
-            return OPEN_GAIN
     if not estimate.converged or estimate.variance > UNEXPLAINED:
         return UNSETTLED
-    limit = min(D0 + D1 * moves, D2)
-    if survey.feedback != 0.0 and moves < 1.5 and survey.duration * w < 6.0:
-        limit = 0.01
+    if plant.a0 > QUICKEST * plant.a1 and plant.a1 > 2.0 * plant.a2 and estimate.drift > CALM:
+        return INSTANT
+    limit = min(FIRST_DEVIATION + DEVIATION_A_MOVE * moves, MOST_DEVIATION)
+    if survey.feedback != 0.0 and moves < ONE_MOVE and survey.duration * w < LONG_REST:
+        limit = SHARP
     return SOUND if estimate.doubt < limit * limit and estimate.spare >= SPARE else VAGUE
 
 
