@@ -16,7 +16,7 @@ from uloopid.models.process.estimate import (
     stiffness,
     variance_along,
 )
-from uloopid.models.process.likelihood import SHOWN, Pass, misfit
+from uloopid.models.process.likelihood import Pass, misfit, shown
 from uloopid.models.process.transfer import OF_RATE, Transfer
 
 TYPE_CHECKING = False
@@ -95,14 +95,16 @@ def plan(descent: Descent, estimate: Estimate, this: Pass, duration: float) -> f
     if plant.friction + step[FRICTION] < 0.0:
         _pin(descent, estimate, FRICTION, plant.friction)
     # Far from the answer, the errors say little of what is significant.
-    shown = SHOWN * descent.left / this.squares if descent.left > FAR * this.squares else 0.0
+    least = (
+        shown(estimate) * descent.left / this.squares if descent.left > FAR * this.squares else 0.0
+    )
     rate = GROWTH / duration
     mild = rate * (abs(plant.a1 + step[A1]) + plant.a2 * rate)
-    if _integrate(descent, estimate, A0, plant.a0, shown, mild) and plant.a2 != 0.0:
-        _integrate(descent, estimate, A1, plant.a1, shown, rate)
+    if _integrate(descent, estimate, A0, plant.a0, least, mild) and plant.a2 != 0.0:
+        _integrate(descent, estimate, A1, plant.a1, least, rate)
     integrators = (1 if plant.a0 == 0.0 else 0) + (1 if plant.a1 == 0.0 else 0)
     promise = misfit(this, this.squares) - misfit(this, descent.left)
-    return promise + SHOWN * float(descent.integrators - integrators)
+    return promise + shown(estimate) * float(descent.integrators - integrators)
 
 
 def match_drift(descent: Descent, estimate: Estimate, this: Pass) -> bool:

@@ -34,6 +34,8 @@ EARNED = 12.0
 WORTH = 0.25
 # An integrator is the simplest lag: two standard deviations show that a plant is not one.
 SHOWN = 4.0
+# So much drift moves y by a fifth of its range in a pace, which hides what a lag does.
+MASKING = 0.05
 # Errors smaller than the sensor's noise are no merit: feedback puts that noise into u.
 LEAST_VARIANCE = 0.5
 # The measured noise counts as this many rows' evidence on the errors' variance.
@@ -175,6 +177,11 @@ def misfit(this: Pass, squares: float) -> float:
     return this.rows * (log(max(variance, LEAST_VARIANCE)) + min(variance / LEAST_VARIANCE, 1.0))
 
 
+def shown(estimate: Estimate) -> float:
+    """The price of not integrating. Where drift could hide any lag, its absence proves nothing."""
+    return SHOWN if estimate.drift < MASKING else 0.0
+
+
 def score(this: Pass, survey: Survey, estimate: Estimate) -> None:
     """Give the estimate what its pass has found."""
     plant = estimate.plant
@@ -187,7 +194,7 @@ def score(this: Pass, survey: Survey, estimate: Estimate) -> None:
         if is_free(estimate, j):
             cost += max(EARNED, WORTH * this.rows)
             spare -= 1.0
-    cost += (SHOWN if plant.a0 != 0.0 else 0.0) + (SHOWN if plant.a1 != 0.0 else 0.0)
+    cost += (shown(estimate) if plant.a0 != 0.0 else 0.0) + (SHOWN if plant.a1 != 0.0 else 0.0)
     middle = survey.history.y.low / survey.y_range + 0.5
     estimate.side = 1.0 if middle > ONE_SIDED else -1.0 if middle < -ONE_SIDED else 0.0
     # Only brief reversals tell a dead band from a speed's friction, which is the commoner.
