@@ -44,7 +44,4 @@ async def main() -> None:
     await asyncio.gather(run_loop_async(pid, celsius, relay, setpoint=45), keep_saving())
 
 
-try:
-    asyncio.run(main())
-finally:
-    relay.force(0)  # MicroPython cancels no task when another one fails
+asyncio.run(main())

@@ -30,7 +30,10 @@ def __getattr__(name: str) -> "Any":
     at = _HOMES.find(" " + name + ":")
     if at >= 0:
         home = _HOMES[at + len(name) + 2 : _HOMES.find(" ", at + 1)]
-        return getattr(__import__("uloopid." + home, None, None, (name,)), name)
+        found = getattr(__import__("uloopid." + home, None, None, (name,)), name)
+        if name == "run_loop_async":
+            found.guard()  # not as its module loads, which a flashed board shares with others
+        return found
     # MicroPython asks here for a submodule too, and takes an AttributeError as final.
     try:
         return __import__("uloopid." + name, None, None, (name,))

@@ -41,12 +41,14 @@ def test_the_ends_of_the_range_act_at_once():
     assert switched([100] * 3 + [0] * 2) == [1, 1, 1, 0, 0]
 
 
-def test_run_loop_switches_off_at_once_for_a_glitch_and_at_its_end():
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_run_loop_switches_off_at_once_for_a_glitch_and_at_its_end(wrapped):
     levels = []
     relay = SlowPWM(levels.append, 1e-4, period=1e-4, min_on=60)
     pid, readings = PID(1, 0, 0, 1e-4, (0, 1), y_limits=(0, 80)), iter([20, 70, 85, 20])
+    write = (lambda u: relay(1.0 * u)) if wrapped else relay
     with pytest.raises(StopIteration):
-        run_loop(pid, readings.__next__, relay, 60, telemetry=False)
+        run_loop(pid, readings.__next__, write, 60, telemetry=False)
     assert levels == [0, 1, 1, 0, 1, 0]
 
 

@@ -46,22 +46,57 @@ def test_it_keeps_its_rate_and_ends_safe():
     assert written[-1] == 0
 
 
-def test_ctrl_c_makes_every_loop_safe_though_micropython_cancels_no_task():
-    code = """
-import asyncio, os
+ABANDONED = """
+import os
 from uloopid import PID, run_loop_async
+import asyncio
 
 written = [], []
 
 async def main():
     for log in written:
-        asyncio.create_task(run_loop_async(PID(1, 0, 0, 60), float, log.append, 5, telemetry=False))
-    os.system("(sleep 0.5; kill -INT $PPID) &")
-    await asyncio.sleep(30)
+        asyncio.create_task(run_loop_async(PID(1, 0, 0, DT), float, log.append, 5, telemetry=False))
+    await asyncio.sleep(0.01)
+    END
 
 try:
     asyncio.run(main())
-except KeyboardInterrupt:
-    print(written)
+except BaseException:
+    pass
 """
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "return",
+        "1 / 0",
+        "raise SystemExit",
+        "raise KeyboardInterrupt",
+        "os.system('(sleep 0.1; kill -INT $PPID) &'); await asyncio.sleep(30)",
+    ],
+)
+def test_every_loop_is_made_safe_though_micropython_cancels_no_task(end):
+    code = ABANDONED.replace("DT", "60").replace("END", end) + "print(written)"
     assert micropython.run(code).strip() == "([5.0, 0.0], [5.0, 0.0])"
+
+
+def test_a_loop_that_a_later_scheduler_resumes_is_made_safe_again():
+    code = ABANDONED.replace("DT", "0.002").replace("END", "return")
+    code += "asyncio.run(main())\nprint(written[0][::-1])"
+    assert micropython.run(code).startswith("[0.0, 0.0, 5.0")
+
+
+def test_it_refuses_to_drive_under_a_scheduler_that_it_could_not_wrap():
+    code = """
+import asyncio, uloopid
+
+async def main():
+    await uloopid.run_loop_async(uloopid.PID(1, 0, 0, 1), float, print, 5)
+
+try:
+    asyncio.run(main())
+except RuntimeError as error:
+    print(error)
+"""
+    assert micropython.run(code) == "0.0\nimport run_loop_async before asyncio.run starts\n"

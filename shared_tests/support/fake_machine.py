@@ -220,10 +220,11 @@ def simulate_asyncio():
     asyncio.sleep = sleep
 
 
-def install(plant_name, seconds, times_real_speed):
+def install(kind, seconds, times_real_speed, seed=1):
+    """`kind` is a plant's class, or the name of one here."""
     global plant, stop_us, speed
-    plant, stop_us, speed = globals()[plant_name](), seconds * 1e6, times_real_speed
-    random.seed(1)
+    random.seed(seed)
+    plant, stop_us, speed = globals().get(kind, kind)(), seconds * 1e6, times_real_speed
     advance_to(0)
     sys.modules["machine"] = sys.modules[__name__]
     sys.modules["time"] = Time()

@@ -1,5 +1,7 @@
 """A duty cycle of seconds or minutes, for a relay or an SSR."""
 
+from uloopid.runtime.safe_write import SafeWrite, this_thread
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
@@ -35,8 +37,12 @@ class SlowPWM:
         self._age = 0  # ticks since it last switched
         self._cycle = int(period / dt) + 1  # ticks since it last switched on
         self._owed = 0.0  # seconds on
+        SafeWrite.heeded = True
 
     def __call__(self, u: float) -> None:
+        if SafeWrite.threads and this_thread() in SafeWrite.threads:
+            self.force(u)
+            return
         duty = min(u / self.full, 1) if u > 0 else 0
         # At a steady duty, a swing of this much either way takes one period.
         swing = self.period * duty * (1 - duty) / 2
@@ -51,7 +57,7 @@ class SlowPWM:
         self._owed = self._owed + (duty - self._on) * self.dt if 0 < duty < 1 else 0.0
 
     def force(self, u: float) -> None:
-        """Switch at once, whatever the minimum times. run_loop writes the safe output this way."""
+        """Switch at once, whatever the minimum times, as it does for a loop's safe output."""
         self._set(u >= self.full / 2)
         self._owed = 0.0
 

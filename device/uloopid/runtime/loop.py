@@ -1,6 +1,7 @@
 """A control loop at a fixed rate, which leaves the actuator safe however it ends."""
 
 from uloopid.runtime.clock import Ticker, chores, clock, period_us
+from uloopid.runtime.safe_write import SafeWrite, write_safely
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +54,6 @@ class Run:
         self._step = getattr(controller, "step", controller)
         self._ours = hasattr(self._controller, "accepted")
         self._write = write
-        self._force = getattr(write, "force", write)
         self._safe = safe_output
         if self._ours and safe_output is not None:
             # There is one safe output. Only if the controller cannot give it is it kept here.
@@ -61,7 +61,7 @@ class Run:
             self._controller.safe_output = min(max(low, safe_output), high)
             if low <= safe_output <= high:
                 self._safe = None
-        self._forcing = self._ours and (self._safe is not None or self._force is not write)
+        self._forcing = self._ours and (self._safe is not None or SafeWrite.heeded)
 
     def start(
         self,
@@ -103,7 +103,7 @@ class Run:
         u = self._step(setpoint, y)
         if self._forcing and self._controller.resting:
             u = self._safe_output()
-            self._force(u)
+            write_safely(self._write, u)
         else:
             self._write(u)
         if self._model is not None:
@@ -116,7 +116,7 @@ class Run:
             try:
                 if attempt > 1:
                     clock.sleep_ms(_SAFE_WRITE_PAUSE_MS)
-                self._force(self._safe_output())
+                write_safely(self._write, self._safe_output())
                 break
             except BaseException:
                 if attempt == _SAFE_WRITES - 1:
