@@ -20,6 +20,7 @@ ZERO_MATTERS = 0.03
 IDLE = 0.1  # of the range of y
 # More rows than this, in which y moves by under this share of its spread, show it to be at rest.
 STILL_ROWS, STILL = 4, 0.02
+SOON = 0.1  # of the plant's time
 HOPELESS = 10.0  # times the cost of a free start, which refutes a rest whatever else suggests it
 
 
@@ -81,7 +82,12 @@ def _zero_matters(problem: Problem, simple: Fit, rich: Fit) -> bool:
 
 def _rest_is_refuted(problem: Problem, simple: Fit, rich: Fit) -> bool:
     """A step soon after the start looks just like a plant that is still settling."""
-    before = int(np.argmax(activity(problem.record) > 0)) + 1
+    moved = np.flatnonzero(activity(problem.record)) + 1
+    if not len(moved) or moved[-1] < max(
+        STILL_ROWS, SOON * simple.bare.plant_time / problem.stride
+    ):
+        return False  # With no later move, a free start would leave nothing to show the gain.
+    before = moved[0]
     noise, hopeless = np.mean(rich.errors**2) + STILL**2, simple.cost > HOPELESS * rich.cost
     if before > STILL_ROWS and np.var(problem.y[:before] / problem.spread) < 2 * noise:
         return hopeless and bool(np.mean(rich.errors[:before] ** 2) < 4 * noise)

@@ -101,7 +101,11 @@ class Selection:
         The likeliest one is that only if the errors are a load's, and not the model's own.
         """
         likeliest, plant = self.problem.corner, self.fit.plant
-        least = min(likeliest, QUICKEST / self.fit.bare.plant_time) if feedback else 0.0
+        # Feedback biases a free run only as far as a load moves y.
+        loaded = feedback and Problem(self.record, 0.0).fit(plant).cost > EXPLAINS * len(
+            self.record
+        )
+        least = min(likeliest, QUICKEST / self.fit.bare.plant_time) if loaded else 0.0
         if least == likeliest or not self.fit.bare.stable:
             return
         estimates = []
@@ -110,7 +114,7 @@ class Selection:
             self.fit = self.problem.refined(plant)
             if drifts(self.problem, self.fit) and corner < likeliest:
                 self.fit = self.problem.refined(self._closest(*self._near(Neighbours.zeros)).plant)
-            if corner == least and not plant.losses:  # A quick predictor takes friction for a load.
+            if corner == least:  # A quick predictor takes friction for a load.
                 self._try(self._near(Neighbours.frictions))
             estimates.append(Estimate(self.problem, self.fit))
             plant = self.fit.plant if self.fit.plant.losses else plant
