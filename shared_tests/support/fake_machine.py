@@ -75,6 +75,20 @@ class Motor:
             interrupt(*pin_handlers[2])
 
 
+class Servo:
+    """400 degrees a second at full drive, with a potentiometer of 270 degrees."""
+
+    def __init__(self):
+        self.lag, self.output = Lag(0.05), 30.0
+
+    def advance(self, dt):
+        self.output += dt * self.lag.follow(400 * (duty.get(14, 0) - duty.get(15, 0)) / 65535, dt)
+        assert 0 < self.output < 270
+
+    def counts(self):
+        return self.output / 270 * 65535
+
+
 def interrupt(handler, source):
     """Every interrupt is taken for a hard one, in which nothing may be allocated."""
     micropython.heap_lock()
@@ -102,9 +116,9 @@ class Pin:
 
 
 class PWM:
-    def __init__(self, pin):
+    def __init__(self, pin, freq=5000, duty_u16=32768):  # as on an ESP32
         self.number = pin.number
-        duty[pin.number] = 32768  # as on an ESP32
+        duty[pin.number] = duty_u16
 
     def freq(self, hertz):
         assert hertz >= 8

@@ -3,7 +3,7 @@
 with simulated_run(tmp_path, program, "RC", seconds=30) as (board, printed):
     board.eval("pid.state"), board.eval("fake_machine.duty")
 
-The plants, in fake_machine.py, are "RC", "Heater" and "Motor".
+The plants, in fake_machine.py, are "RC", "Heater", "Motor" and "Servo".
 """
 
 from contextlib import contextmanager
