@@ -8,6 +8,7 @@ from uloopid.control.tuner_state import (
     APPROACHING,
     EXPLORING,
     FOLLOWING,
+    FRESH,
     SETTLING,
     TUNED,
     Tuner,
@@ -19,15 +20,17 @@ from uloopid.control.vigil import is_suspect
 from uloopid.models.process.estimate import doubt
 from uloopid.models.process.process import Process
 from uloopid.models.process.selection import Search
-from uloopid.models.process.transfer import copy_transfer
+from uloopid.models.process.transfer import Transfer, copy_transfer
 
 NOISE_SHARE = 0.05  # of u's range: the most rms that the sensor's noise may put on u
 SURE = 0.1**2  # the variance of a fit's response at the crossover, over its size squared
+EXPLAINED = 1e-3  # a fit that leaves less to the load explains y well enough
 HIDDEN = 0.1  # of the first ramp's time: a delay that it is too smooth to show
+RETREATS = 3  # of the ramp, which tell a dead band from dead time
 LEAST_MARGIN = 0.45  # gains that have less on a new model are replaced
 WORTHWHILE = 1.25  # and so are those whose ki can grow by this factor
+SLOWEST = 3e5  # a pace in ticks that means no feedback at all
 ARRIVED = 0.1  # of the band
-FRESH = 100.0  # times the loop's pace: for so long a fit may rest on a set-point's change
 
 
 def learn(tuner: Tuner, loop: Loop, process: Process) -> bool:
@@ -35,19 +38,22 @@ def learn(tuner: Tuner, loop: Loop, process: Process) -> bool:
     search = process.search
     fit = search.published
     design = tuner.redesign.design
-    if tuner.judged != search.fits:
-        tuner.judged = search.fits
-        tuner.to_adopt = tuner.to_design = _is_usable(tuner, search)
+    news = fit.time if search.holding else -1 - search.fits
+    if tuner.judged != news:
+        tuner.judged = news
+        tuner.to_adopt = tuner.to_design = _is_usable(tuner, loop, search)
     if tuner.to_adopt and tuner.phase != FOLLOWING and _adopt(tuner, loop, process):
         tuner.to_adopt = False
     elif design.stage == DONE:
         design.stage = IDLE
-        usable = _is_usable(tuner, search)
-        if usable and _take_gains(tuner, loop.law) and tuner.phase == FOLLOWING:
-            copy_transfer(fit.plant, tuner.reference.plant)
-            tuner.reference.anchor = loop.y
-            tuner.answer.hold = loop.law.integral
-            tuner.seated = False
+        if tuner.phase != FOLLOWING:
+            _take_gains(tuner, loop.law, tuner.reference.plant.b0, search.ready)
+        elif (
+            tuner.to_adopt
+            and not design.best_loose
+            and _take_gains(tuner, loop.law, fit.plant.b0, True)
+        ):
+            _rest_on(tuner, loop, fit.plant, loop.law.integral)
             tuner.phase = SETTLING
     elif design.stage != IDLE:
         process.effort >>= 1
@@ -56,34 +62,68 @@ def learn(tuner: Tuner, loop: Loop, process: Process) -> bool:
         weigh(tuner.redesign, fit, tuner.effort)
     elif tuner.to_design:
         tuner.to_design = False
-        noise_gain = NOISE_SHARE * (loop.high - loop.low) / tuner.tuning.noise
-        start(tuner.redesign, fit.plant, loop.law, noise_gain)
+        design.derivative = tuner.tuning.derivative
+        design.noise_gain = NOISE_SHARE * (loop.high - loop.low) / tuner.tuning.noise
+        start(tuner.redesign, fit.plant, loop.law)
         if tuner.phase == APPROACHING and not tuner.probe.complete:
             design.plant.delay += HIDDEN * tuner.probe.ramp
     return False
 
 
-def _is_usable(tuner: Tuner, search: Search) -> bool:
-    """On the first approach any fit is. Later it must be sure of what the loop depends on."""
+def _is_usable(tuner: Tuner, loop: Loop, search: Search) -> bool:
+    """Whether a fit is plausible; and then, whether it is ready or the best to be had."""
+    probe = tuner.probe
     plant = search.published.plant
-    if not search.provisional or search.holding or is_suspect(tuner.answer, tuner.tuning.pace):
+    sign = tuner.reference.plant.b0 if tuner.phase > APPROACHING else probe.direction
+    if plant.b0 == 0.0 or plant.b0 * sign < 0.0 or (tuner.phase == TUNED and not tuner.adapt):
         return False
-    if plant.b0 == 0.0 or plant.b0 * tuner.probe.direction < 0.0:
-        return False
-    if tuner.phase == TUNED and not tuner.adapt:
-        return False
-    if tuner.phase > APPROACHING and plant.b0 * tuner.reference.plant.b0 < 0.0:
-        return False
+    if tuner.phase <= APPROACHING and tuner.phase != FOLLOWING and probe.direction == 0.0:
+        # A drift passes for a drive that works the wrong way. Only the probe can tell them apart.
+        way = (loop.setpoint - probe.start) * plant.b0
+        if loop.safe == (loop.high if way > 0.0 else loop.low):
+            return False
     stable = plant.a0 >= 0.0 and plant.a1 > 0.0
-    if search.ready and (stable or tuner.tuning.followed):
-        return True
-    if not stable or tuner.phase == FOLLOWING or _is_stale(tuner):
+    if is_suspect(tuner.answer, tuner.tuning.pace) or not stable:
         return False
-    return tuner.phase <= APPROACHING or doubt(search.published, 1.0 / tuner.tuning.pace) < SURE
+    if search.ready:
+        return True
+    patient = tuner.tuning.followed and not tuner.tuning.tuned  # the user's gains will do meanwhile
+    return not patient and not _is_stale(tuner) and _will_do(tuner, search)
+
+
+def _will_do(tuner: Tuner, search: Search) -> bool:
+    """For a fit that is not ready."""
+    probe = tuner.probe
+    fit = search.published
+    old = tuner.reference.plant
+    if tuner.phase == EXPLORING:
+        patient = (
+            probe.outrun
+            and probe.drift == 0.0
+            and probe.retreats < RETREATS
+            and probe.ticks < probe.patience
+        )
+        return search.provisional and not patient
+    if _rings(fit.plant) and not _rings(old):
+        return False  # many a short record passes for a slow resonance
+    if tuner.phase == APPROACHING and probe.complete:
+        return search.provisional
+    unexplained = fit.drift * fit.variance
+    better = unexplained < tuner.tuning.unexplained and fit.plant.b0 * old.b0 > 0.0
+    if better and fit.doubt < 1.0 and not tuner.tuning.tuned:
+        return True  # a quick plant's first fits are often wrong
+    if not (search.provisional and (better or unexplained < EXPLAINED or tuner.missed)):
+        return False
+    return tuner.phase == APPROACHING or doubt(fit, 1.0 / tuner.tuning.pace) < SURE
+
+
+def _rings(plant: Transfer) -> bool:
+    """Its damping is under 0.7."""
+    return 2.0 * plant.a2 * plant.a0 > plant.a1 * plant.a1
 
 
 def _is_stale(tuner: Tuner) -> bool:
-    """Only loads have moved y lately, and one can pass for a change of plant."""
+    """Only loads and ramps have moved y lately, and one can pass for a change of plant."""
     return tuner.phase == TUNED and tuner.steady > FRESH * tuner.tuning.pace
 
 
@@ -91,29 +131,43 @@ def _adopt(tuner: Tuner, loop: Loop, process: Process) -> bool:
     """Give the reference model the latest fit. False if that must wait until it has arrived."""
     reference = tuner.reference
     law = loop.law
-    plant = process.search.published.plant
-    if tuner.phase <= APPROACHING or tuner.rise != 0.0:
+    fit = process.search.published
+    plant = fit.plant
+    moving = abs(reference.y) + abs(reference.rate) * tuner.tuning.pace
+    if not tuner.tuning.tuned and not process.search.holding:
         clear = tuner.sensed.clear
         hold(tuner, loop, seat(reference, process.search) - loop.feedforward)
         reference.anchor = between(reference.anchor, loop.y - clear, loop.y + clear)
         process.effort >>= 1
-    elif abs(reference.y) + abs(reference.rate) * tuner.tuning.pace < ARRIVED * tuner.band:
+    elif moving < ARRIVED * tuner.band and tuner.rise == 0.0:
         # Whatever the old plant fed forward passes to the integral, so that u does not move.
         more = reference.v + friction(reference, loop.u)
         copy_transfer(plant, reference.plant)
         rest_at(reference, reference.anchor)
         hold_more(tuner, law, more - friction(reference, loop.u))
-    else:
+    elif tuner.tuning.tuned:
         return False
+    else:
+        _rest_on(tuner, loop, plant, loop.u - loop.feedforward)
     if tuner.phase == EXPLORING or plant.b0 * law.kp < 0.0:
         law.kp = law.ki = law.kd = 0.0
         tuner.tuning.pace = 2.0 * (plant.dead_time + 2.0)
-    tuner.boost = 1.0
+    reference.boost = 1.0
+    tuner.missed = False
+    tuner.tuning.unexplained = fit.drift * fit.variance
+    tuner.tuning.ready = process.search.ready
     tuner.phase = max(tuner.phase, APPROACHING)
     return True
 
 
-def _take_gains(tuner: Tuner, law: Law) -> bool:
+def _rest_on(tuner: Tuner, loop: Loop, plant: Transfer, u: float) -> None:
+    """Take this plant, as if the drive u held it at the present y."""
+    copy_transfer(plant, tuner.reference.plant)
+    rest_at(tuner.reference, loop.y)
+    hold(tuner, loop, u - friction(tuner.reference, loop.u))
+
+
+def _take_gains(tuner: Tuner, law: Law, sign: float, ready: bool) -> bool:
     """The new gains, unless the old are about as good. False if neither suits the plant."""
     tuning = tuner.tuning
     design = tuner.redesign.design
@@ -123,11 +177,12 @@ def _take_gains(tuner: Tuner, law: Law) -> bool:
     if sound:
         tuning.margin = old.margin
         tuning.pace = old.pace
-    if design.score == 0.0:
+    if design.score == 0.0 or best.pace > SLOWEST or best.kp * sign < 0.0:
         return sound
     growth = abs(best.ki) / (abs(law.ki) + 1e-30)
-    # A model that asks for lower gains has explained that much of an oscillation.
-    tuning.caution = between(growth, 1.0, tuning.caution)
+    if ready:
+        # A model that asks for lower gains has explained that much of an oscillation.
+        tuning.caution = between(growth, 1.0, tuning.caution)
     better = growth > WORTHWHILE * tuning.caution or tuner.phase == APPROACHING
     if better or not (sound or _is_stale(tuner)):
         law.kp = best.kp

@@ -50,6 +50,7 @@ class Design:
     old: Pid  # gains to assess on the way
     noise_gain: float = 0.0  # the most rms u for each unit of white noise on y
     plain: bool = False  # the set-point weight must be 1
+    derivative: bool = True  # it may have one
     best: Pid
     score: float = 0.0  # its ki, over its costs; 0 while there is none
     best_ti: float = 0.0
@@ -131,7 +132,11 @@ def _search(design: Design, plant: Response, points: int) -> bool:
         points -= 2
         if design.passes == 0:
             _set_shape(design, 1.0 if plant.B[0] > 0.0 else -1.0)
-            if abs(pid.kp) <= needed or design.ti > LONGEST or design.ratio > design.most_ratio:
+            if (
+                abs(pid.kp) <= needed
+                or design.ti > LONGEST
+                or design.ratio > (design.most_ratio if design.derivative else 0.0)
+            ):
                 _next_round(design)  # a longer Ti would do no better
                 continue
         design.passes += 1

@@ -17,9 +17,10 @@ WRONG_WAY = 0.2  # then a drive that has another way tries that
 # listens for longer while the set-point is within this share of the reading.
 NEAR = 0.03
 CAUTION = 0.33  # the ramp slows to this where the set-point is near, or needs a negative gain
+DRIFTING = 4.0  # a drift may quicken this much, as when a plant begins to cool
 RETREAT = 4.0  # how much quicker u falls back
 # In times that y took to answer, which is all that bounds its coasting without a model:
-COASTING = 0.5
+COASTING = 0.5  # but 1 where it was drifting, with heat or momentum already stored
 COASTED = 10.0
 
 
@@ -33,12 +34,13 @@ class Sensed:
 class Probe:
     patience: float = 0.0  # in ticks
     ramp: float = 0.0  # ticks from the safe output to a limit
-    direction: float = 0.0  # the gain's sign, where the user has given it
+    direction: float = 0.0  # the gain's sign, once the user or the plant has made it sure
     way: float = 0.0  # that u goes from the safe output; 0 while it listens
     toward: float = 0.0  # the way that y is to go
     refused: float = 0.0  # minus how far the drive took y, where that was the wrong way
     gentle: bool = False
-    drifting: bool = False  # y was leaving the set-point at the safe output
+    left: float = 0.0  # how far y went from the set-point while it listened
+    drift: float = 0.0  # the same, for each tick
     reach: float = 0.0  # the share of the way to the limit
     peak: float = 0.0  # the reach that it is falling back from
     outrun: bool = False  # y came near before the ramp had come to its limit
@@ -46,6 +48,7 @@ class Probe:
     ticks: float = 0.0  # of listening, of the ramp, or of a stall
     window: float = 0.0  # ticks to listen for, beyond the least
     spent: float = 0.0  # ticks of full drive
+    retreats: int = 0  # that have ended
     failures: int = 0  # ways that moved nothing
     start: float = 0.0  # y when it began to listen, or to ramp
     mark: float = 0.0  # y when it last answered
@@ -84,38 +87,49 @@ def explore(probe: Probe, loop: Loop, sensed: Sensed) -> float:
     probe.ticks += float(loop.ticks)
     probe.spent += float(loop.ticks) if probe.reach == 1.0 else 0.0
     if done > sensed.clear + PROGRESS * distance and probe.coasting == 0.0:
-        probe.coasting = COASTING * probe.ticks
+        probe.coasting = probe.ticks * (1.0 if probe.drift > 0.0 else COASTING)
     if ahead >= distance:
         probe.peak = max(probe.peak, probe.reach)
+        if probe.coasting > 0.0:
+            probe.direction = probe.way * probe.toward
         _climb(probe, -RETREAT)
     elif probe.peak > 0.0:
         # The level that holds y lies between the two, and the step there teaches more than a ramp.
         probe.reach = 0.5 * (probe.reach + probe.peak)
         probe.peak = 0.0
+        probe.retreats += 1
         probe.coasting *= SHORT if done < SHORT * distance else 1.0
     elif probe.gentle:
         _climb(probe, CAUTION)
     else:
         _climb(probe, between(1.5 - 2.5 * ahead / (abs(distance) + sensed.clear), CAUTION, 1.0))
 
+    _judge(probe, loop, sensed, done, distance)
+    return loop.safe + probe.reach * ((loop.high if probe.way > 0.0 else loop.low) - loop.safe)
+
+
+def _judge(probe: Probe, loop: Loop, sensed: Sensed, done: float, distance: float) -> None:
+    """End a ramp that moves nothing, or that takes y the wrong way beyond what its drift would."""
     both_ways = loop.low < loop.safe < loop.high
     unknown = probe.direction == 0.0 and probe.coasting == 0.0
-    wrong = -done > 2.0 * sensed.clear + (WRONG_WAY * distance if both_ways else 0.0)
-    wrong = wrong and unknown and not probe.drifting
-    if probe.spent + 0.5 * probe.ramp > probe.patience * (1.0 if both_ways else 2.0) or (
-        wrong and both_ways
-    ):
+    ticks = probe.ticks
+    if probe.left < 0.9 * sensed.clear:
+        probe.drift = 0.0  # it was noise, of which little was known then
+    allowed = 2.0 * sensed.clear + DRIFTING * probe.drift * ticks
+    wrong = unknown and -done > allowed + (WRONG_WAY * distance if both_ways else 0.0)
+    patience = probe.patience * (1.0 if both_ways else 2.0)
+    if probe.spent + 0.5 * probe.ramp > patience or (wrong and both_ways):
         probe.failures += 1 if both_ways and unknown else 2
         probe.spent = 0.0
         listen(probe, sensed.y)
     elif wrong:
-        waited = probe.ticks
-        listen(probe, sensed.y)
+        # The first time, it may have been a drift too slow to have shown yet.
+        probe.direction = -probe.way * probe.toward if probe.refused != 0.0 else 0.0
         probe.refused = -done * probe.toward
-        probe.ticks = -COASTED * waited
+        listen(probe, sensed.y)
+        probe.ticks = -COASTED * ticks
     elif probe.reach == 0.0 and done > distance:
         listen(probe, sensed.y)
-    return loop.safe + probe.reach * ((loop.high if probe.way > 0.0 else loop.low) - loop.safe)
 
 
 def _consider(probe: Probe, loop: Loop, sensed: Sensed) -> None:
@@ -124,28 +138,32 @@ def _consider(probe: Probe, loop: Loop, sensed: Sensed) -> None:
     if probe.ticks <= 0.0:
         probe.start = y
     probe.ticks += float(loop.ticks)
+    ticks = probe.ticks
     error = loop.setpoint - y
     toward = 1.0 if error > 0.0 else -1.0
-    drift = toward * (y - probe.start)
-    leaving = drift < -sensed.clear
+    left = toward * (probe.start - y)
+    leaving = left > sensed.clear
     near = abs(error) < NEAR * abs(y) or abs(error) < ROOM * sensed.clear
     wait = probe.patience if near else 0.0 if leaving else probe.window
-    if probe.ticks < LISTENING + wait or abs(error) <= 0.5 * sensed.clear:
+    if ticks < LISTENING + wait or abs(error) <= 0.5 * sensed.clear:
         return
-    if toward * probe.refused > 1.5 * sensed.clear and not leaving:
+    if abs(probe.refused) < sensed.clear:
+        probe.refused = 0.0  # it was noise, of which little was known then
+    if toward * probe.refused > 0.0 and not leaving:
         return
-    probe.gentle = probe.ticks > 2.0 * LISTENING
     listen(probe, y)
-    if drift > sensed.clear:
+    if left < -sensed.clear:
         probe.window = min(2.0 * probe.window + LISTENING, probe.patience)
         return
-    way = -toward if probe.direction < 0.0 or probe.failures > 0 else toward
+    sign = probe.direction if probe.direction != 0.0 else -1.0 if probe.failures > 0 else 1.0
+    way = sign * toward
     if loop.safe == (loop.high if way > 0.0 else loop.low):
         way = -way if probe.direction == 0.0 else 0.0
     probe.way = way
     probe.toward = toward
-    probe.drifting = leaving
-    probe.gentle = (probe.gentle and leaving) or (toward != way and probe.direction == 0.0)
+    probe.left = left
+    probe.drift = left / ticks
+    probe.gentle = (leaving and ticks > 2.0 * LISTENING) or way * toward * sign < 0.0
 
 
 def stalls(probe: Probe, loop: Loop, sensed: Sensed) -> bool:
@@ -169,8 +187,11 @@ def bound(probe: Probe, loop: Loop, u: float, astray: float) -> float:
     high = loop.safe + probe.reach * (loop.high - loop.safe)
     if astray * (loop.u - loop.safe) > 0.0:
         side = loop.high if astray > 0.0 else loop.low
-        probe.reach = min(probe.reach, (loop.u - loop.safe) / (side - loop.safe))
-        _climb(probe, -RETREAT)
+        used = (loop.u - loop.safe) / (side - loop.safe)
+        most = loop.u - (side - loop.safe) * min(used, RETREAT / probe.ramp)
+        u = between(u, loop.low + loop.high - side, most)
+        if used > 0.5 * probe.reach:
+            _climb(probe, -RETREAT)
     elif low > max(u, loop.low) or high < min(u, loop.high):
         _climb(probe, 1.0)
     return min(max(u, low), high)

@@ -28,7 +28,7 @@ class Redesign:
         self.x = vector(LOAD + 1)
 
 
-def start(work: Redesign, plant: Transfer, law: Law, noise_gain: float) -> None:
+def start(work: Redesign, plant: Transfer, law: Law) -> None:
     """With E the change of the state over a tick and G the drive's part in it, the plant is
     (1, 0) (z - 1 - E)^-1 G, where z - 1 = d / (1 - d)."""
     x = work.x
@@ -50,7 +50,6 @@ def start(work: Redesign, plant: Transfer, law: Law, noise_gain: float) -> None:
     response.B[1] = x[Y] - response.B[0]
     response.delay = plant.dead_time + 1.0 + SPARE_DELAY
     response.count = work.weighed = 0
-    work.design.noise_gain = noise_gain
     work.design.old.kp = law.kp
     work.design.old.ki = law.ki
     work.design.old.kd = law.kd

@@ -30,14 +30,20 @@ if TYPE_CHECKING:
     from uloopid.kernel import Vector
 
 SAMPLES = 16  # of y over the dead time; a power of 2
+PRESSING = 0.3  # a position that has stuck gets all of its friction at 10 deviations of error
+# Friction and nonlinearity explain less than the first, and the margins do not cover the second.
+LEAST_BOOST, MOST_BOOST = 1.5, 4.0
+TRIFLE = 0.02  # of u's range
 BRAKING = 0.7  # the share of the drive's room that it counts on, for a model that is not exact
 
 
 class Reference:
     plant: Transfer
     anchor: float = 0.0
+    boost: float = 1.0  # by which the plant's gain has been raised over the fit's
     x: "Vector"  # the state, before the dead time
     y: float = 0.0  # after it
+    gap: float = 0.0  # from the plant's
     v: float = 0.0
     rate: float = 0.0  # of x's y
     still: float = 1.0  # a y that is lost in the noise
@@ -184,25 +190,24 @@ def friction(reference: Reference, u: float) -> float:
         return min(max(u, -plant.friction), plant.friction)
     motion = reference.anchor + reference.x[Y]
     if plant.direction == OF_RATE:
-        motion = reference.rate * reference.horizon
+        motion = reference.rate * reference.horizon + PRESSING * reference.gap
     motion = motion if plant.b0 > 0.0 else -motion
     return plant.friction * motion / max(abs(motion), reference.still)
 
 
-def allow_for(plant: Transfer, y: float, hold: float, loop: Loop, boost: float) -> float:
-    """Raise the plant's gain, where y is held by much less drive than it says. Returns the factor.
+def allow_for(reference: Reference, loop: Loop, hold: float) -> None:
+    """Raise the plant's gain, for as long as much less drive holds y than it says.
 
-    That may be a load, but a step that is fed forward too weakly is only slower. The plant's gain
-    has been raised by `boost` before, and goes back as the drive does.
+    That may be only a load, but a step that is fed forward too weakly is merely slower.
     """
-    expected = (plant.a0 * y - plant.load) / plant.b0 - loop.rest
-    ratio = boost * expected / (hold - loop.rest + 1e-20)
-    if not (
-        ratio > 1.5 and plant.a0 > 0.0 and abs(expected * boost) > 0.02 * (loop.high - loop.low)
-    ):
-        ratio = 1.0
-    ratio = min(ratio, 4.0) / boost
-    plant.load += (1.0 - ratio) * plant.b0 * loop.rest
-    plant.b0 *= ratio
-    plant.b1 *= ratio
-    return ratio
+    plant = reference.plant
+    expected = (plant.a0 * reference.anchor - plant.load) / plant.b0 - loop.rest
+    expected *= reference.boost
+    boost = min(expected / (hold - loop.rest + 1e-20), MOST_BOOST)
+    if boost < LEAST_BOOST or plant.a0 <= 0.0 or abs(expected) < TRIFLE * (loop.high - loop.low):
+        boost = 1.0
+    by = boost / reference.boost
+    reference.boost = boost
+    plant.load += (1.0 - by) * plant.b0 * loop.rest
+    plant.b0 *= by
+    plant.b1 *= by

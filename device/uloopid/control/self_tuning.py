@@ -3,7 +3,7 @@
 from uloopid.control.feedback import BLIND, LARGEST, MANUAL, OFF, TRIPPED, regulate
 from uloopid.control.pid import Controller
 from uloopid.control.pid_search import design_on
-from uloopid.control.tuner import DESIGN, FORGET, REGULATE, tune
+from uloopid.control.tuner import DESIGN, FORGET, RECORD, REGULATE, tune
 from uloopid.control.tuner_state import EXPLORING, FOLLOWING, SETTLING, TESTING, TUNED, Tuner
 from uloopid.control.vigil import ANSWERING
 from uloopid.models.process import ProcessModel
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from uloopid.control.pid import Gains
+    from uloopid.models.process.process import Process
 
 # For each phase.
 _REASONS = (
@@ -73,11 +74,11 @@ class SelfTuningPID(Controller):
         tuner = self._tuner
         tuner.probe.patience = float(max(patience / dt, 50))
         tuner.probe.ramp = min(20.0 + _RAMP / dt, 200.0)
-        tuner.probe.direction = float(direction or 0)
         tuner.answer.least_time = tuner.probe.patience / 4
         tuner.answer.longest_wait = min(_LONGEST_CUT / dt, 80000.0)
         self.effort = int(min(max(dt / _SLICE, 1), _MOST_EFFORT))
         self.adapt = adapt
+        self._resume(EXPLORING)
         if gains is not None:
             self.gains = gains
 
@@ -170,7 +171,7 @@ class SelfTuningPID(Controller):
         if chores & FORGET:
             self._model.reset()
         u = loop.u
-        self._model.update(u, loop.y if loop.fresh else _NAN, loop.ticks)
+        self._model.update(u, loop.y if chores & RECORD else _NAN, loop.ticks)
         return u
 
     def retune(self) -> None:
@@ -178,7 +179,8 @@ class SelfTuningPID(Controller):
         tuner = self._tuner
         gains = self.gains
         running = tuner.tuning.tuned and self.state != "failed"
-        tuner.tuning.caution = 1.0
+        tuner.tuning.caution = tuner.tuning.easing = 1.0
+        tuner.tuning.derivative = True
         self._model.reset()
         self._resume(TESTING if running else EXPLORING)
         if running:
@@ -196,6 +198,7 @@ class SelfTuningPID(Controller):
         """What it has learned, for `restore`."""
         tuner = self._tuner
         tuner.tuning.y = tuner.reference.anchor + self._origin
+        tuner.tuning.ready = tuner.tuning.ready and tuner.reference.boost == 1
         tuner.tuning.hold = tuner.answer.hold
         return self._save("SelfTuningPID", (tuner.tuning, tuner.reference.plant))
 
@@ -216,10 +219,26 @@ class SelfTuningPID(Controller):
         tuner.reference.anchor = tuning.y - self._origin
         tuner.answer.hold = tuning.hold
         tuner.seated = False
+        tuner.reference.boost = 1.0
+        if tuning.tuned and tuning.ready:
+            self._hold_model()
+
+    def _hold_model(self) -> None:
+        plant = self._tuner.reference.plant
+        self._model.start_from(
+            dead_time=plant.dead_time,
+            friction=plant.friction,
+            numerator=(plant.b1, plant.b0),
+            denominator=(plant.a2, plant.a1, plant.a0),
+        )
+        process: Process = self._model.state
+        held = process.search.published.plant
+        held.direction, held.load = plant.direction, plant.load
 
     def _resume(self, phase: int) -> None:
         tuner, probe = self._tuner, self._tuner.probe
         tuner.phase = phase
+        probe.direction = float(self._direction or 0)
         tuner.answer.strikes = tuner.tests = tuner.cuts = probe.failures = (
             tuner.redesign.design.stage
         ) = 0

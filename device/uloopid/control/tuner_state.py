@@ -20,18 +20,24 @@ EXPLORING, FOLLOWING, APPROACHING, TESTING, SETTLING, TUNED = 0, 1, 2, 3, 4, 5
 NOTHING_MOVED, SENSOR_LOST, OSCILLATING = 6, 7, 8
 
 SETTLED = 0.02  # of y's range
-SETTLING_TIME = 4.0  # times the loop's pace
+# In the loop's pace:
+SETTLING_TIME = 4.0
+FRESH = 100.0  # for so long, what y does may be put down to the set-point's last step
 
 
 class Tuning:
     """What is saved, beside the gains and the plant."""
 
     tuned: bool = False  # it has been
-    followed: bool = False  # it began under the user's gains, so the plant may be unstable
+    followed: bool = False  # it began under the user's gains
+    ready: bool = False  # the model was, when the plant was taken from it
+    unexplained: float = 0.0  # how much that fit left to the load
     pace: float = 1.0  # the loop's own time: 1 / its crossover frequency
     margin: float = 0.0
     weight: float = 1.0
     caution: float = 1.0  # what oscillation has divided the gains by
+    derivative: bool = True  # until that has made the plant ring
+    easing: float = 1.0  # what overshoot has slowed the reference by
     noise: float = 1e-20  # the deviation of one reading
     y_range: float = 0.0
     y: float = 0.0  # a set-point, and the drive that holds it
@@ -43,31 +49,35 @@ class Tuner:
     adapt: bool = True
     effort: int = 1
     tuning: Tuning
+    sensed: Sensed
     probe: Probe
     reference: Reference
     redesign: Redesign
     answer: Answer
     swings: Swings
+    band: float = 0.0  # within which y counts as settled
+    unchanged: float = 0.0  # ticks since the reading last changed
+
     seated: bool = False  # the reference model has a state
-    judged: int = 0  # the model's count of fits, when the next two were set
+    target: float = 0.0  # the set-point and the nudge
+    rise: float = 0.0  # its last, for each tick
+    slope: float = 0.0  # the same, where it ramps
+    step: float = 0.0  # its last, until that has overshot
+    missed: bool = False  # y has strayed from the reference on a step, or oscillated
+    steady: float = 0.0  # ticks since that
+    fading: int = 0  # ticks in which u leaves its manual value
+
+    judged: int = 0  # which fit the next two are about
     to_adopt: bool = False
     to_design: bool = False
     revisions: int = 0  # of the gains
-    boost: float = 1.0  # by which the reference's gain has been raised over the fit's
+
+    ticks: float = 0.0  # of calm, or left of a test's step
     cuts: int = 0  # of the gains, since y was last calm
     swing: float = 0.0  # of y, at the first of them
-    ticks: float = 0.0  # of calm, or left of a test's step
-    nudge: float = 0.0  # of the set-point, in a test
     tests: int = 0
-    fading: int = 0  # ticks in which u leaves its manual value
-
-    sensed: Sensed
-    band: float = 0.0  # within which y counts as settled
-    unchanged: float = 0.0  # ticks since the reading last changed
-    setpoint: float = 0.0  # the last
-    steady: float = 0.0  # ticks since that changed
-    rise: float = 0.0  # by which it did, for each tick
-    slope: float = 0.0  # the same, where it ramps
+    tested_at: float = 0.0  # the set-point
+    nudge: float = 0.0  # from that
 
     def __init__(self) -> None:
         self.tuning = Tuning()

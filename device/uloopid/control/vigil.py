@@ -22,10 +22,11 @@ HOLD_TIME = 20.0  # the holding drive is the mean over this long
 SLOWEST_SWING = 6.0  # half a period. The loop has too much gain to cause a slower one.
 
 PROGRESS = 0.1  # of what the model expects of y, or later of the error: that much is an answer
-STRIKES = 3  # recoveries that came to nothing
+STRIKES = 2  # recoveries that came to nothing
 LEAST_ROOM = 0.025  # of u's range: with less to spare, there is nothing to hold back
 SWINGS = 6  # half periods in a row, which noise and a passing load do not make
-DYING = 0.7  # a swing this share of the first, after all of those
+TONE_TICKS = 32.0
+DYING = 0.85  # a swing this share of the first, after all of those
 
 
 class Answer:
@@ -38,7 +39,7 @@ class Answer:
     expected: float = 0.0  # the load below which the change of u has had no effect
     impossible: bool = False
     frozen: bool = False  # the reading has not changed since it was at the set-point
-    strikes: int = 0  # waits since the error was last halved
+    strikes: int = 0  # restraints since the error was last halved
     furthest: float = 0.0  # the error at the last of them
     least_time: float = 0.0  # that y is given to answer
     longest_wait: float = 0.0
@@ -47,10 +48,16 @@ class Answer:
 class Swings:
     side: float = 1.0
     ticks: float = 0.0  # since the gap changed sides
+    length: float = 0.0  # of the last swing
     peak: float = 0.0
     u: float = 0.0  # at that change
     first: float = 0.0  # the peak that this run began with
     count: int = 0
+    gap: float = 0.0  # the last two
+    earlier: float = 0.0
+    r0: float = 0.0  # its autocorrelation
+    r1: float = 0.0
+    r2: float = 0.0
     ignored: float = 0.0  # the size of a swing that feedback has been shown not to cause
 
 
@@ -89,15 +96,16 @@ def heed(answer: Answer, loop: Loop, plant: Transfer, y: float, clear: float, pa
     if answer.frozen or answer.state == WAITING:
         answer.state = LOST
     elif answer.state == ANSWERING:
-        answer.state = TESTING
-        answer.expected = answer.load - 0.5 * (loop.u - answer.hold)
-    elif way * (answer.load - answer.expected) > 0.0:
-        answer.state = ANSWERING
-        answer.hold = answer.load
-    else:
         answer.strikes += 1
         answer.furthest = abs(error)
-        answer.state = LOST if answer.impossible or answer.strikes == STRIKES else WAITING
+        answer.state = TESTING if answer.strikes <= STRIKES else LOST
+        answer.expected = answer.load - 0.5 * (loop.u - answer.hold)
+    elif way * (answer.load - answer.expected) > 0.0 and not answer.impossible:
+        answer.state = ANSWERING
+        answer.hold = answer.load
+        answer.strikes -= 1
+    else:
+        answer.state = LOST if answer.impossible else WAITING
 
 
 def slope_gain(plant: Transfer, pace: float) -> float:
@@ -116,8 +124,19 @@ def restrain(answer: Answer, u: float) -> float:
     return u
 
 
+def is_tone(swings: Swings) -> bool:
+    """Whether the gap is mostly one quick sine wave, for which r2 = 2 r1^2 - 1. Noise is 1 off."""
+    r1 = swings.r1 / (swings.r0 + 1e-37)
+    return r1 < 0.9 and abs(swings.r2 / (swings.r0 + 1e-37) + 1.0 - 2.0 * r1 * r1) < 0.3
+
+
 def oscillates(swings: Swings, u: float, gap: float, clear: float, pace: float) -> bool:
     """True at the end of each run of swings that has not died away."""
+    swings.r0 += (gap * gap - swings.r0) / TONE_TICKS
+    swings.r1 += (gap * swings.gap - swings.r1) / TONE_TICKS
+    swings.r2 += (gap * swings.earlier - swings.r2) / TONE_TICKS
+    swings.earlier = swings.gap
+    swings.gap = gap
     swings.ticks += 1.0
     swings.peak = max(swings.peak, abs(gap))
     if swings.ticks > SLOWEST_SWING * pace:
@@ -131,5 +150,6 @@ def oscillates(swings: Swings, u: float, gap: float, clear: float, pace: float) 
         swings.first = swings.peak
         swings.count = 2
     swings.side = -swings.side
+    swings.length = swings.ticks
     swings.ticks = swings.peak = 0.0
     return lasting

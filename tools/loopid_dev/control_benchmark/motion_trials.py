@@ -1,6 +1,7 @@
 """Trials on the motion and power plants, judged on the true y. It runs on MicroPython as well."""
 
-from loopid_dev.plants import motion, motion_rivals
+from loopid_dev.plants import motion_rivals
+from loopid_dev.plants.catalogue import find
 from loopid_dev.plants.motion_rivals import mean
 from uloopid import SelfTuningPID
 
@@ -18,7 +19,7 @@ def trial(name: str, seed: int, tuner: str) -> "dict[str, Any] | None":
     `tuner` names a rival, or is "ours", or "guarded" with y_limits. Errors and ripple are shares
     of the set-points' span, and overshoots of the step. None where the rival does not apply.
     """
-    plant = getattr(motion, name)(seed)
+    plant = find(name)(seed)
     points = plant.setpoints
     seen = [plant.y]
 

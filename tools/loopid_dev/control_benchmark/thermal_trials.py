@@ -1,6 +1,7 @@
 """Trials on the thermal plants, judged on the true y. This file runs on MicroPython as well."""
 
 from loopid_dev.plants import thermal, thermal_rivals
+from loopid_dev.plants.catalogue import find
 from uloopid import PID, SelfTuningPID
 
 TYPE_CHECKING = False
@@ -15,7 +16,7 @@ class Run:
     """A controller on a plant. `tuner` names a rival, or is "ours" or "guarded", with y_limits."""
 
     def __init__(self, name: str, seed: int, tuner: str, hot: bool = False) -> None:
-        kind = getattr(thermal, name)
+        kind = find(name)
         self.plant: thermal.Thermal = kind(seed, initial=kind.setpoint if hot else None)
         self.tuner = tuner
         self.loop = self.controller()
@@ -63,10 +64,17 @@ class Run:
         self.go(self.plant.t_load / 2)
         return self
 
+    def rest(self) -> None:
+        """Until the plant is cold. A rival, which cannot be switched off, is only paused."""
+        plant = self.plant
+        for _ in range(int(6 * plant.lag / plant.dt)):
+            y = plant.read()
+            plant.step(0.0 if hasattr(thermal_rivals, self.tuner) else self.loop.step(None, y))
+
 
 def limit(name: str) -> float:
     """The seconds in which full drive first brings y within the band."""
-    plant = getattr(thermal, name)()
+    plant = find(name)()
     way = 1 if plant.setpoint > plant.y else -1
     ticks = 0
     while way * (plant.setpoint - plant.y) > plant.band:
@@ -90,18 +98,22 @@ def hot_start(name: str, seed: int, tuner: str) -> "Result":
 
 
 def restored(name: str, seed: int, tuner: str, hot: bool) -> "Result":
-    """A restored loop, the loop that saved it, and its gains alone in both controllers."""
-    first = Run(name, seed, tuner).warm()
-    plant, gains = first.plant, first.loop.gains
-    loops = [first.controller(), first.loop, first.controller(gains=gains)]
-    loops[0].restore(first.loop.save())
-    loops.append(PID(gains[0], gains[1], gains[2], plant.dt, plant.limits))
-    if not hot:
-        first.go(8 * plant.lag, lambda _: plant.ambient - first.way * 1e3 * (plant.limits[0] == 0))
+    """A restored loop beside the one that saved it; and its gains alone, in both controllers."""
     result = {}
-    for label, loop in zip(("restored", "saver", "gains", "plain"), loops):  # noqa: B905
-        run = Run(name, seed + 1, tuner, hot)
-        run.loop = loop
+    for label in ("saver", "restored"):
+        run = Run(name, seed, tuner).warm()
+        plant, gains, data = run.plant, run.loop.gains, run.loop.save()
+        if not hot:
+            run.rest()
+        if label == "restored":
+            run.loop = run.controller()
+            run.loop.restore(data)
+        result[label] = run.go(plant.t_load / 4)
+    for label in ("gains", "plain"):
+        run = Run(name, seed, tuner, hot)
+        run.loop = run.controller(gains=gains)
+        if label == "plain":
+            run.loop = PID(gains[0], gains[1], gains[2], plant.dt, plant.limits)
         result[label] = run.go(plant.t_load / 4)
     return result
 
@@ -126,10 +138,9 @@ def out_of_reach(name: str, seed: int, tuner: str, known: str) -> "Result":
 
 def profile(name: str, seed: int, tuner: str) -> "Result":
     """The plant's profile from cold, by a loop that was tuned before. Cooling is not scored."""
-    run = Run(name, seed, tuner).warm()
-    run.go(run.plant.t_load / 2)
+    run = Run(name, seed, tuner).warm().warm()
+    run.rest()
     plant = run.plant
-    run.go(8 * plant.lag, lambda _: 0.0)
     points = [point for point in plant.profile if point[1]]
 
     def setpoint(t: float) -> float:
@@ -139,13 +150,12 @@ def profile(name: str, seed: int, tuner: str) -> "Result":
 
     result = run.go(points[-1][0], setpoint)
     result["mean"] = result["error"] / points[-1][0]
-    peak = max(plant.y - points[-1][1], 0) if name == "Kiln" else plant.y - points[-1][1]
-    result["peak"] = peak
+    result["peak"] = plant.y - points[-1][1]
     return result
 
 
 def ramp(name: str, seed: int, tuner: str) -> "Result":
-    """Up the last quarter of the way, at a quarter of the pace of a start at full drive."""
+    """Up the last quarter of the way, at an eighth of the pace of a start at full drive."""
     run = Run(name, seed, tuner).warm()
     plant = run.plant
     rise = (plant.setpoint - plant.ambient) / 4

@@ -6,6 +6,7 @@ for tick in range(1000):
 """
 
 from loopid_dev.plants.linear import Chance
+from loopid_tools.demo.relay import clip as clip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,11 +14,7 @@ if TYPE_CHECKING:
 
 
 def sign(x: float) -> int:
-    return (x > 0) - (x < 0)
-
-
-def clip(x: float, low: float, high: float) -> float:
-    return low if x < low else high if x > high else x
+    return 1 if x > 0 else -1 if x < 0 else 0
 
 
 class Plant:

@@ -1,4 +1,4 @@
-"""`loopid demo`: flash, verify, and tune a control loop on the board, with a plot."""
+"""`loopid demo`: flash, verify, and learn and control a plant on the board, with a plot."""
 
 import argparse
 from pathlib import Path
@@ -6,12 +6,13 @@ from pathlib import Path
 from loopid_tools import programs
 from loopid_tools.board import VIRTUAL, add_board_arguments, open_board
 from loopid_tools.board.flash import flash
-from loopid_tools.demo.record import Record
-from loopid_tools.demo.table import parameter_table, tuning_table
+from loopid_tools.demo.record import Record, full_drive_run, relay_run
+from loopid_tools.demo.table import model_table, start_table
 from loopid_tools.errors import CommandError
 from loopid_tools.on_board import demo_loop
 
 LOOP_SECONDS = 600  # on lists, on a slow board
+_LOOP_HEADING = "\n3. Learn a simulated oven and control it, from cold"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,13 +25,20 @@ def run(args: argparse.Namespace) -> int:
         where = _run_here(record)
     else:
         where = _run_on_board(args, record)
-    print(f"\n{parameter_table(record.stages)}\n\n{tuning_table(record.stages)}\n")
+    if not record.model or record.changes[-1].state != "tuned":
+        raise CommandError("the loop did not end tuned, with a ready model")
+    runs = {
+        "SelfTuningPID": record.samples,
+        "relay autotuning": relay_run(),
+        "the limit: full drive": full_drive_run(),
+    }
+    kp, ki, kd = record.gains
+    print(f"\n{model_table(record)}\n\n{start_table(runs)}\n")
+    print(f"The gains are kp {kp:.3g}, ki {ki:.3g} and kd {kd:.3g}.")
 
     from loopid_tools.demo.picture import picture
 
-    print(f"Wrote {_save(picture(record, where))}")
-    if any(stage.state != "tuned" for stage in record.stages):
-        raise CommandError("the loop did not end tuned")
+    print(f"Wrote {_save(picture(runs, where))}")
     return 0
 
 
@@ -39,10 +47,10 @@ def _run_on_board(args: argparse.Namespace, record: Record) -> str:
 
     with open_board(args) as board:
         print("\n1. Flash")
-        flash(board)
+        flash(board, first=["SelfTuningPID"])
         print("\n2. Verify")
         _require(verify_board(board))
-        _announce_loop()
+        print(_LOOP_HEADING)
         board.take_control()  # the loop gets the whole heap
         board.load("demo_loop")
         board.exec("demo()", LOOP_SECONDS, lambda line: _follow(record, line))
@@ -58,7 +66,7 @@ def _run_here(record: Record) -> str:
         "CPython.\nGive --port to use a real board.\n\n2. Verify"
     )
     _require(verify_here())
-    _announce_loop()
+    print(_LOOP_HEADING)
     demo_loop.demo(lambda line: _follow(record, line))
     return "the device package under CPython"
 
@@ -68,19 +76,13 @@ def _require(verified: bool) -> None:
         raise CommandError("the package disagrees with the host reference, so the demo stops here")
 
 
-def _announce_loop() -> None:
-    first, second = demo_loop.PLANT_GAINS
-    print(
-        f"\n3. Tune a loop on a simulated plant, whose gain goes from {first:g} to {second:g} "
-        f"at {demo_loop.TICKS_FOR_A_PLANT * demo_loop.DT:g} s"
-    )
-
-
 def _follow(record: Record, line: str) -> None:
     shown = len(record.changes)
     record.add(line)
     for change in record.changes[shown:]:
-        print(f"{change.tick * demo_loop.DT:7.1f} s  {change.state}: {change.reason}", flush=True)
+        print(
+            f"{change.tick * demo_loop.Oven.dt:7.1f} s  {change.state}: {change.reason}", flush=True
+        )
 
 
 def _save(png: bytes) -> Path:

@@ -1,5 +1,6 @@
 """Runs trials on MicroPython's unix port with compiled kernels, which compute in float32."""
 
+import functools
 import json
 import os
 import subprocess
@@ -15,7 +16,7 @@ from loopid_tools.errors import CommandError
 _PROGRAM = """
 import json
 import uloopid
-from loopid_dev.control_benchmark.{module} import {function} as trial
+from loopid_dev.{module} import {function} as trial
 assert uloopid.NATIVE, uloopid.NATIVE_REASON
 with open("jobs.json") as file:
     for line in file:
@@ -23,12 +24,17 @@ with open("jobs.json") as file:
 """
 
 
+@functools.cache
+def _package() -> dict[str, bytes]:
+    return dict(build_package("x64"))
+
+
 def run_trials(name: str, jobs: Sequence[Sequence[Any]]) -> list[Any]:
-    """The results of a function such as "thermal_trials.cold_start", for each list of arguments."""
-    module, function = name.split(".")
+    """The results of a function, named from loopid_dev down, for each list of arguments."""
+    module, function = name.rsplit(".", 1)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        for path, content in build_package("x64").items():
+        for path, content in _package().items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
         lines = (json.dumps(job) + "\n" for job in jobs)
@@ -37,10 +43,15 @@ def run_trials(name: str, jobs: Sequence[Sequence[Any]]) -> list[Any]:
         done = subprocess.run(
             [programs.micropython(), "-X", "heapsize=64M", "-c", program],
             cwd=folder,
-            env={**os.environ, "MICROPYPATH": f"{folder}:{Path(__file__).parents[2]}"},
+            env={**os.environ, "MICROPYPATH": f"{folder}:{Path(__file__).parents[1]}"},
             capture_output=True,
             encoding="utf-8",
         )
     if done.returncode:
         raise CommandError(f"a trial failed:\n{done.stdout[-2000:]}{done.stderr}")
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def run_seeds(name: str, plant: str, seeds: int, *arguments: Any) -> list[Any]:
+    """The same for a physical plant, with each seed from 1."""
+    return run_trials(name, [[plant, seed, *arguments] for seed in range(1, seeds + 1)])
