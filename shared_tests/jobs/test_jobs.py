@@ -1,6 +1,6 @@
 """Five whole jobs on a flashed virtual board, each on a physical plant of its own.
 
-The plants in support/jobs were written apart from the design. With `-s`, each job prints its figures.
+The plants in support/jobs were written apart from the design. With `-s`, a job prints its figures.
 """
 
 import json
