@@ -95,7 +95,8 @@ def test_its_lines_start_the_boards_estimator_from_the_model(fit, tmp_path, case
         assert not board.eval("model.holding")
         learned = flat(board.eval(parameters))
     assert started == pytest.approx(flat(wanted), rel=1e-4)
-    assert learned == pytest.approx(started, abs=0.02)
+    # A step response is in units of y, and this one rises to 2.
+    assert learned == pytest.approx(started, abs=0.04 if case == "process" else 0.02)
 
 
 def test_the_board_does_not_learn_its_way_to_a_biased_model(fit):
