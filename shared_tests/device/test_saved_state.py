@@ -12,7 +12,7 @@ import pytest
 from loopid_tools.single_precision import single_precision
 from support.emulator import compiled_for
 from support.learners import LEARNERS, make
-from uloopid import ARX, RLS
+from uloopid import ARX, RLS, SelfTuningPID
 from uloopid.runtime.saved_state import restore, save
 
 each_learner = pytest.mark.parametrize("name", LEARNERS)
@@ -185,3 +185,29 @@ def test_an_interrupted_update_is_all_or_nothing_or_says_so(name):
             learner.reset()
             assert learner.save() == make(name).save()
     assert line > 40
+
+
+def edited(data, field, value):
+    """With that field's first float replaced, and a good checksum."""
+    body, at = bytearray(data[:-4]), data.index(field.encode() + b"\0") + len(field) + 6
+    struct.pack_into("<" + chr(body[at - 1]), body, at, value)
+    return signed(body)
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 3e38])
+@pytest.mark.parametrize("field", ["kp", "integral", "hold", "dead_time"])
+def test_a_controller_refuses_a_number_that_it_could_not_run_with(field, value):
+    loop = SelfTuningPID(0.1, (0, 1))
+    before, other = loop.save(), SelfTuningPID(0.1, (0, 1), gains=(1, 2, 3)).save()
+    with pytest.raises(ValueError, match="impossible"):
+        loop.restore(edited(other, field, value))
+    assert loop.save() == before
+
+
+@pytest.mark.timeout(10)
+@pytest.mark.parametrize("reach", [-np.inf, -1.0, 0.0])
+def test_an_edited_reach_cannot_hang_polyfit(reach):
+    curve = make("polyfit")
+    curve.restore(edited(make("polyfit", 50).save(), "reach", reach))
+    curve.update(1e3, 1.0)
+    assert curve.count + curve.rejected == 51

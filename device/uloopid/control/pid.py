@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     Gains = tuple[float, float, float]
 
 _STATES = ("running", "manual", "running", "off", "failed", "running", "failed")  # by mode
+_LARGEST_SAVED = 1e20  # of a gain or anything else: beyond it, or NaN, a loop could not carry on
 
 
 def sample_time(dt: "Any") -> float:
@@ -177,7 +178,7 @@ class Controller:
 
     def _set_gains(self, gains: "Any") -> None:
         try:
-            usable = len(gains) == 3 and sum(abs(gain) for gain in gains) < 1e20
+            usable = len(gains) == 3 and all(abs(gain) < _LARGEST_SAVED for gain in gains)
         except TypeError:
             usable = False
         if not usable:
@@ -273,7 +274,7 @@ class Controller:
 
         kept = Kept()
         kept.dt = self._dt
-        restore(data, kind, (kept,) + records, fixed, omit)
+        restore(data, kind, (kept,) + records, fixed, omit, _LARGEST_SAVED)
         self._set_gains((kept.kp, kept.ki, kept.kd))
         self._restart(None)
         self._loop.law.integral = kept.integral

@@ -73,7 +73,7 @@ def widen(poly: Polynomial, distance: float) -> None:
     """Double the reach as often as needed. Powers of two rescale the factor exactly."""
     n, d, theta = poly.fit.n, poly.memory.factor.d, poly.scaled
     shrink = column = 1.0
-    while poly.reach < distance:
+    while 0.0 < poly.reach < distance:
         poly.reach *= 2.0
         shrink *= 0.5
     clear(poly.memory.lost)

@@ -37,8 +37,13 @@ def save(kind: str, records: "Any", omit: str = "") -> bytes:
     return stream.getvalue()
 
 
-def restore(data: bytes, kind: str, records: "Any", fixed: str = "", omit: str = "") -> None:
-    """Raises ValueError, and changes nothing, unless `data` is whole and fits the records."""
+def restore(
+    data: bytes, kind: str, records: "Any", fixed: str = "", omit: str = "", largest: float = 0
+) -> None:
+    """Raises ValueError, and changes nothing, unless `data` is whole and fits the records.
+
+    `largest`, if given, bounds every number.
+    """
     if len(data) < 10 or bytes(data[:4]) != MAGIC:
         raise ValueError("data is not a saved state")
     if data[4] != 1 and bytes(data[-4:]) != _checksum(memoryview(data)[:-4]):
@@ -54,6 +59,9 @@ def restore(data: bytes, kind: str, records: "Any", fixed: str = "", omit: str =
             # From source a float field can hold an int, and so pass for an int field.
             if end > len(data) - 4 or code not in ("i" if ours == "i" and not store else "ifd"):
                 raise ValueError(FOREIGN)
+            for value in struct.unpack_from("<%d%s" % (count, code), data, at) if largest else ():
+                if not abs(value) < largest:
+                    raise ValueError("data holds an impossible number")
             if is_setting != writing:
                 _take(data, at, code, rows, writing)
                 if writing and store:
