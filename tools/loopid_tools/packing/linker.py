@@ -17,7 +17,7 @@ from loopid_tools.packing.writer import Writer, free_name
 
 BYTES_PER_NODE = 1.5  # of bytecode, for each node of a syntax tree
 MINOR = 0.1  # the importance of a lazy import, which few programs run, beside a public name's
-FUNCTION_BYTES, NAME_BYTES = 60, 14
+CLASS_BYTES, FUNCTION_BYTES, NAME_BYTES = 150, 60, 14  # of heap for each, beyond that
 TRANSIENT_SHARE = 0.05  # of transient code's size that counts, for the room that it needs at first
 
 
@@ -112,6 +112,10 @@ def _size(statement: ast.stmt, is_resident: bool = True) -> float:
     names |= {n.arg for n in nodes if isinstance(n, ast.arg)}
     code = BYTES_PER_NODE * len(nodes) + sum(map(len, texts))
     code += FUNCTION_BYTES * sum(isinstance(node, Function) for node in nodes)
+    if isinstance(statement, ast.ClassDef):
+        code += CLASS_BYTES + FUNCTION_BYTES * sum(
+            isinstance(n, ast.Assign) for n in statement.body
+        )
     return NAME_BYTES * len(names) + code * (1 if is_resident else TRANSIENT_SHARE)
 
 
