@@ -124,10 +124,14 @@ def native_modules(arch: str) -> Files:
         llvm = version("llvmlite")
     except PackageNotFoundError:
         raise CommandError("this computer lacks llvmlite, which compiles the kernels") from None
-    return cached(arch, llvm, _inputs(), make)
+    return cached(arch, llvm, _compiler_inputs(), make)
+
+
+def _compiler_inputs() -> list[Path]:
+    return [Path(__file__), *COMPILER.rglob("*.py"), *DEVICE.rglob("*.py")]
 
 
 def _inputs() -> list[Path]:
     tools = Path(__file__).parent
-    builder = [Path(__file__), tools / "stripping.py", *tools.glob("packing/*.py")]
-    return [*builder, *COMPILER.rglob("*.py"), *DEVICE.rglob("*.py"), *ON_BOARD.glob("*.py")]
+    packing = [tools / "stripping.py", *tools.glob("packing/*.py"), *ON_BOARD.glob("*.py")]
+    return [*_compiler_inputs(), *packing]

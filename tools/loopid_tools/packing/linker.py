@@ -16,8 +16,9 @@ from loopid_tools.packing.scopes import Function
 from loopid_tools.packing.writer import Writer, free_name
 
 BYTES_PER_NODE = 1.5  # of bytecode, for each node of a syntax tree
-MINOR = 0.1  # the importance of a lazy import, which few programs run, beside a public name's
-CLASS_BYTES, FUNCTION_BYTES, NAME_BYTES = 150, 60, 14  # of heap for each, beyond that
+MINOR = 0.03  # the importance of a lazy import, which few programs run, beside a public name's
+CLASS_BYTES, FUNCTION_BYTES, NAME_BYTES = 150, 60, 24  # of heap for each, beyond that
+LONGEST_INTERNED = 10  # a string this short is kept as a name
 TRANSIENT_SHARE = 0.05  # of transient code's size that counts, for the room that it needs at first
 
 
@@ -110,6 +111,7 @@ def _size(statement: ast.stmt, is_resident: bool = True) -> float:
     texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
     names = {n.attr for n in nodes if isinstance(n, ast.Attribute)}
     names |= {n.arg for n in nodes if isinstance(n, ast.arg)}
+    names |= {text for text in texts if len(text) <= LONGEST_INTERNED}
     code = BYTES_PER_NODE * len(nodes) + sum(map(len, texts))
     code += FUNCTION_BYTES * sum(isinstance(node, Function) for node in nodes)
     if isinstance(statement, ast.ClassDef):
