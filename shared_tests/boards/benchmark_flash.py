@@ -32,7 +32,7 @@ if __name__ == "__main__":
         with virtual_board(Path(folder, "native")) as virtual:
             measure("flash", virtual.port, FLASH)
             measure("flash, nothing changed", virtual.port, FLASH)
-            (virtual.files / "lib/uloopid/estimators/rls.mpy").write_bytes(b"older")
+            (virtual.files / "lib/uloopid/design.mpy").write_bytes(b"older")
             measure("flash, one module changed", virtual.port, FLASH)
         with virtual_board(Path(folder, "lists")) as virtual:
             measure("flash --no-native", virtual.port, [*FLASH, "--no-native"])

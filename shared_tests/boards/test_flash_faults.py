@@ -186,6 +186,14 @@ def test_a_filesystem_that_fills_up_unforeseen_gets_its_space_back(tmp_path, kin
         assert quiet_install(board, version(1, 100)).unchanged == 3
 
 
+def test_a_second_flash_finds_the_room_that_the_first_did(tmp_path):
+    with virtual_board(tmp_path) as virtual, connect(virtual) as board:
+        board.exec(ram_disk("VfsLfs2", 28, 4096))
+        room = Installer(board).room
+        quiet_install(board, {"uloopid/a.mpy": bytes(9000)})
+        assert Installer(board).room == room
+
+
 def test_a_file_that_was_written_wrongly_is_never_put_in_place(tmp_path):
     with virtual_board(tmp_path) as virtual, connect(virtual) as board:
 

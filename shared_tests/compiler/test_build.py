@@ -26,7 +26,7 @@ def test_the_command_refuses_a_folder_with_source_or_a_file(tmp_path, capsys):
     assert main(["build", str(tmp_path)]) == 1
     assert "rls.py would shadow" in capsys.readouterr().err
     assert main(["build", str(tmp_path / "uloopid" / "rls.py")]) == 1
-    assert "cannot write" in capsys.readouterr().err
+    assert "rls.py/uloopid: Not a directory" in capsys.readouterr().err
     assert [path.name for path in tmp_path.rglob("*.*")] == ["rls.py"]
 
 

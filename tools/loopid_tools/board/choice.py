@@ -1,5 +1,6 @@
 """Which of the package's features go on a board whose filesystem will not hold them all."""
 
+import sys
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
@@ -31,6 +32,7 @@ def choose(
     most_files = min(room.blocks * room.block_bytes // file_bytes, MOST_FILES)
     if only:
         return package_of(info, why_lists, wanted, most_files)
+    print("The whole package does not fit; finding what does", file=sys.stderr)
     order = list(dict.fromkeys([*first, *FEATURES]))
 
     @cache

@@ -26,6 +26,7 @@ HEAP_PER_CHUNK_BYTE = 16  # it is held several times over, in a heap that fragme
 BLOCKS_PER_FOLDER = 2  # on littlefs
 SPARE_BLOCKS = 1  # littlefs copies a file's last block to add to it
 POINTER_BYTES = 8  # that littlefs keeps in each block of a file
+FAT_SECTOR = 512
 ENTRY_BYTES = 96  # that a file takes in its folder: on FAT, with a long name
 _FULL = ("OSError: 28", "OSError: [Errno 28]")
 _READ_ONLY = ("OSError: 30", "OSError: [Errno 30]")
@@ -154,9 +155,13 @@ class Installer:
             return None
         free = Room(*space)
         sizes = [module.size for module in [*self._installed.values(), *self._staged.values()]]
-        new_folders = 0 if sizes else 2  # lib, and ours
-        blocks = free.blocks + free.taken_by(sizes) - BLOCKS_PER_FOLDER * new_folders
-        return Room(free.block_bytes, blocks - SPARE_BLOCKS)
+        blocks = free.blocks + free.taken_by(sizes) - SPARE_BLOCKS
+        folders = 2 * BLOCKS_PER_FOLDER  # lib, and ours
+        if not sizes:
+            blocks -= folders
+        elif free.block_bytes > FAT_SECTOR:
+            blocks += folders  # littlefs reports a folder's blocks as used twice over
+        return Room(free.block_bytes, blocks)
 
     def _has_room_for_both(self, outdated: list[str]) -> bool:
         if not self.room:

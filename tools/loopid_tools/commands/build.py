@@ -25,15 +25,11 @@ def run(args: argparse.Namespace) -> int:
     if source := next(package.rglob("*.py"), None):
         raise CommandError(f"{source} would shadow the built files: choose another folder")
     files = build_package(args.arch)
-    try:
-        for stale in package.rglob("*.mpy"):
-            stale.unlink()
-        for name, content in files.items():
-            path = args.folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-    except OSError as error:
-        raise CommandError(f"cannot write {error.filename}: {error.strerror}") from error
+    package.mkdir(parents=True, exist_ok=True)
+    for stale in package.rglob("*.mpy"):
+        stale.unlink()
+    for name, content in files.items():
+        (args.folder / name).write_bytes(content)
     if args.arch in ARCHITECTURES:
         path_taken = f"with kernels compiled for {args.arch}"
     elif args.arch:

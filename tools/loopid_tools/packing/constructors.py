@@ -7,8 +7,10 @@ that they alone need. The rest of the package calls them through on_board/transi
 import ast
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from itertools import filterfalse
 
-from loopid_tools.packing.definitions import Definition
+from loopid_tools.packing.definitions import Definition, Graph
+from loopid_tools.packing.grouping import reachable
 
 FILE = "_new"  # starts the name of each transient file
 OCCASIONAL = ("save", "restore", "start_from")
@@ -62,6 +64,18 @@ def _set_up_methods(
         names |= private
 
 
+def resident(graph: Graph, kept: list[Definition], exported: list[Definition]) -> set[Definition]:
+    """Those of `kept` that stay loaded; the rest are transient."""
+    # A function that an object keeps would keep the whole of a transient file with it.
+    passed_on = graph.binders(symbol for each in kept for symbol in each.passed_on)
+    functions = [each for each in passed_on if isinstance(each.node, ast.FunctionDef)]
+    starts = [*exported, *filter(_has_identity, kept), *filterfalse(is_constructor, functions)]
+    return reachable(
+        starts,
+        lambda each: [*filterfalse(is_constructor, graph.needs(each)), *graph.lazy_needs(each)],
+    )
+
+
 def is_constructor(definition: Definition) -> bool:
     node = definition.node
     return isinstance(node, ast.FunctionDef) and node.name.lstrip("_")[:1].isupper()
@@ -77,7 +91,7 @@ def is_occasional(definition: Definition) -> bool:
     return is_outlined(definition) and getattr(definition.node, "name", "").endswith(OCCASIONAL)
 
 
-def has_identity(definition: Definition) -> bool:
+def _has_identity(definition: Definition) -> bool:
     """Whether a second copy would differ from the first, as that of a class or a list does."""
     match definition.node:
         case ast.FunctionDef():

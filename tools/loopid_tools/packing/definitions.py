@@ -78,6 +78,9 @@ class Graph:
             # An import copies a value, so all who use a variable must share its file.
             yield from self._sharers[symbol] if len(binders) > 1 else binders
 
+    def lazy_needs(self, definition: Definition) -> list[Definition]:
+        return self.binders(definition.lazy.values())
+
     def _add(self, module: str) -> None:
         if module in self._read or module not in self.sources:
             return

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,9 +14,11 @@ from loopid_tools.packing.grouping import Item, grouped, reachable
 from loopid_tools.packing.scopes import Function
 from loopid_tools.packing.writer import Writer, free_name
 
-BYTES_PER_NODE = 1.5  # of bytecode, for each node of a syntax tree
 MINOR = 0.03  # the importance of a lazy import, which few programs run, beside a public name's
-CLASS_BYTES, FUNCTION_BYTES, NAME_BYTES = 150, 60, 24  # of heap for each, beyond that
+
+# Rough costs in a 32-bit board's heap.
+BYTES_PER_NODE = 1.5  # of bytecode, for each node of a syntax tree
+CLASS_BYTES, FUNCTION_BYTES, NAME_BYTES = 150, 60, 24
 LONGEST_INTERNED = 10  # a string this short is kept as a name
 TRANSIENT_SHARE = 0.05  # of transient code's size that counts, for the room that it needs at first
 
@@ -42,59 +43,51 @@ def link(
     graph = Graph(constructors.with_set_up_outlined(sources, public))
     exports = {name: graph.resolve(module, name) for name, module in public.items()}
     exported = graph.binders(exports.values())
-    needs = {each: set(graph.needs(each)) for each in graph.definitions}
-    lazily = {each: graph.binders(each.lazy.values()) for each in graph.definitions}
-    used = reachable(exported, lambda each: [*needs[each], *lazily[each]])
+    used = reachable(exported, lambda each: [*graph.needs(each), *graph.lazy_needs(each)])
     kept = [each for each in graph.definitions if each in used]
     symbols = [*exports.values(), *(symbol for each in kept for symbol in each.symbols)]
     _check_defined(symbols, graph, sizes)
-    foreign = {symbol.module for symbol in symbols} & sizes.keys()
+    foreign = {module: sizes[module] for module in sorted({s.module for s in symbols} & {*sizes})}
 
-    # A function that an object keeps would keep the whole of a transient file with it.
-    passed_on = graph.binders(symbol for each in kept for symbol in each.passed_on)
-    resident = reachable(
-        [*exported, *filter(constructors.has_identity, kept)]
-        + [
-            d
-            for d in passed_on
-            if isinstance(d.node, Function) and not constructors.is_constructor(d)
-        ],
-        lambda each: [
-            *itertools.filterfalse(constructors.is_constructor, needs[each]),
-            *lazily[each],
-        ],
-    )
-
-    # A foreign module is an item of its own kind, so that it counts once and is never merged.
-    stand_ins = {module: Item(sizes[module], module) for module in sorted(foreign)}
-    items = {
-        each: Item(
-            _size(each.node, each in resident), "resident" if each in resident else "transient"
-        )
-        for each in kept
-    }
-    for each, item in items.items():
-        native = [stand_ins[s.module] for s in each.symbols if s.module in foreign]
-        item.loads = native + [items[d] for d in needs[each] if not constructors.is_occasional(d)]
-        item.imports = [items[d] for d in needs[each] if items[d].kind == item.kind]
-        item.imports += (
-            native if each in resident else [items[d] for d in graph.binders(each.early)]
-        )
-
-    minor = [*(d for each in kept for d in lazily[each]), *filter(constructors.is_occasional, kept)]
-    roots = {items[each]: MINOR for each in minor}
+    resident = constructors.resident(graph, kept, exported)
+    importance = {target: MINOR for each in kept for target in graph.lazy_needs(each)}
+    importance |= dict.fromkeys(filter(constructors.is_occasional, kept), MINOR)
     for name, symbol in exports.items():
-        roots |= {items[each]: IMPORTANCE.get(name, 1) for each in graph.binders([symbol])}
+        importance |= dict.fromkeys(graph.binders([symbol]), IMPORTANCE.get(name, 1))
+    files = dict(_named(_groups(graph, kept, resident, foreign, importance, most), resident))
+    writer = Writer(graph, files, exports, resident)
+    homes = {name: writer.homes[symbol] for name, symbol in exports.items()}
+    return Linked({file: writer.module(file) for file in files}, homes, set(foreign))
+
+
+def _groups(
+    graph: Graph,
+    kept: list[Definition],
+    resident: set[Definition],
+    foreign: Mapping[str, int],
+    importance: Mapping[Definition, float],
+    most: int,
+) -> list[list[Definition]]:
+    # A foreign module is an item of its own kind, so that it counts once and is never merged.
+    stand_ins = {module: Item(size, module) for module, size in foreign.items()}
+    items = {}
+    for each in kept:
+        stays = each in resident
+        items[each] = Item(_size(each.node, stays), "resident" if stays else "transient")
+    for each, item in items.items():
+        needs = set(graph.needs(each))
+        native = [stand_ins[symbol.module] for symbol in each.symbols if symbol.module in foreign]
+        early = [items[other] for other in graph.binders(each.early)]
+        item.loads = native + [items[d] for d in needs if not constructors.is_occasional(d)]
+        item.imports = [items[other] for other in needs if items[other].kind == item.kind]
+        item.imports += native if each in resident else early
+    roots = {items[each]: weight for each, weight in importance.items()}
     definition_of = {item: each for each, item in items.items()}
-    groups = [
+    return [
         [definition_of[item] for item in group]
         for group in grouped([*items.values(), *stand_ins.values()], roots, most)
         if group[0] in definition_of
     ]
-    files = dict(_named(groups, resident))
-    writer = Writer(graph, files, exports, resident)
-    homes = {name: writer.homes[symbol] for name, symbol in exports.items()}
-    return Linked({file: writer.module(file) for file in files}, homes, foreign)
 
 
 def _check_defined(symbols: list[Symbol], graph: Graph, foreign: Mapping[str, int]) -> None:
@@ -115,9 +108,8 @@ def _size(statement: ast.stmt, is_resident: bool = True) -> float:
     code = BYTES_PER_NODE * len(nodes) + sum(map(len, texts))
     code += FUNCTION_BYTES * sum(isinstance(node, Function) for node in nodes)
     if isinstance(statement, ast.ClassDef):
-        code += CLASS_BYTES + FUNCTION_BYTES * sum(
-            isinstance(n, ast.Assign) for n in statement.body
-        )
+        assigned = sum(isinstance(node, ast.Assign) for node in statement.body)
+        code += CLASS_BYTES + FUNCTION_BYTES * assigned
     return NAME_BYTES * len(names) + code * (1 if is_resident else TRANSIENT_SHARE)
 
 
