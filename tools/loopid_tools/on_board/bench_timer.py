@@ -117,7 +117,7 @@ def measure(clock: "Any", subject: "Any", signals: "Any", warm_up: int) -> "tupl
     gc.collect()
     times, period_times = [0] * CALLS, [0] * PERIOD
     rows = signals(subject)
-    worst = tune(clock, subject, rows, times)
+    worst: float = tune(clock, subject, rows, times)
     time_calls(clock, None, rows, times, CALLS)
     reading_the_clock = middle(times)
     gc.collect()
@@ -131,6 +131,6 @@ def measure(clock: "Any", subject: "Any", signals: "Any", warm_up: int) -> "tupl
     allocated = bytes_allocated(subject, rows)
     # A refusal, or a controller that gave up, would be quick for the wrong reason.
     gave_up = getattr(subject, "state", None) in ("identifying", "failed")
-    if gave_up or getattr(subject, "rejected", 0) or not getattr(subject, "ready", True):
+    if gave_up or getattr(subject, "rejected", False) or not getattr(subject, "ready", True):
         raise RuntimeError("it did not do the work that was to be timed")
     return median, mean, max(worst, median), allocated

@@ -56,7 +56,12 @@ def tune(controller: "Any") -> "list[float]":
 def report(telemetry: "Any") -> "list[float]":
     """The characters of its first line, to a console that asks on every other poll."""
     link, asking, written = telemetry._link, [b"", b"1"], []
-    link._poll = lambda _: asking.reverse() or asking[0]
+
+    def poll(_: int) -> bytes:
+        asking.reverse()
+        return asking[0]
+
+    link._poll = poll
     link._read, link._write = len, lambda burst: written.append(bytes(burst))
     link._byte[0], link._abandoned = 7, lambda: True
     for _ in range(20):
