@@ -10,6 +10,7 @@ from uloopid.control.tuner_state import (
     FOLLOWING,
     FRESH,
     SETTLING,
+    TESTING,
     TUNED,
     Tuner,
     hold,
@@ -26,6 +27,7 @@ NOISE_SHARE = 0.05  # of u's range: the most rms that the sensor's noise may put
 SURE = 0.1**2  # the variance of a fit's response at the crossover, over its size squared
 EXPLAINED = 1e-3  # a fit that leaves less to the load explains y well enough
 HIDDEN = 0.1  # of the first ramp's time: a delay that it is too smooth to show
+LASTING = 0.05  # of u's range
 RETREATS = 3  # of the ramp, which tell a dead band from dead time
 LEAST_MARGIN = 0.45  # gains that have less on a new model are replaced
 WORTHWHILE = 1.25  # and so are those whose ki can grow by this factor
@@ -41,7 +43,8 @@ def learn(tuner: Tuner, loop: Loop, process: Process) -> bool:
     news = fit.time if search.holding else -1 - search.fits
     if tuner.judged != news:
         tuner.judged = news
-        tuner.to_adopt = tuner.to_design = _is_usable(tuner, loop, search)
+        tuner.to_design = _is_usable(tuner, loop, search)
+        tuner.to_adopt = tuner.to_design and not _is_proven(tuner)
     if tuner.to_adopt and tuner.phase != FOLLOWING and _adopt(tuner, loop, process):
         tuner.to_adopt = False
     elif design.stage == DONE:
@@ -54,7 +57,8 @@ def learn(tuner: Tuner, loop: Loop, process: Process) -> bool:
             and _take_gains(tuner, loop.law, fit.plant.b0, True)
         ):
             _rest_on(tuner, loop, fit.plant, loop.law.integral)
-            tuner.phase = SETTLING
+            tuner.phase = SETTLING if search.ready else TESTING
+            tuner.probe.reach = 1.0
     elif design.stage != IDLE:
         process.effort >>= 1
         if design.stage != DOUBTING:
@@ -87,8 +91,16 @@ def _is_usable(tuner: Tuner, loop: Loop, search: Search) -> bool:
         return False
     if search.ready:
         return True
-    patient = tuner.tuning.followed and not tuner.tuning.tuned  # the user's gains will do meanwhile
-    return not patient and not _is_stale(tuner) and _will_do(tuner, search)
+    if tuner.phase == FOLLOWING:
+        # The user's gains may be holding up an unstable plant. This one must have needed a lasting
+        # drive to get where it is, by the loop's account and the fit's.
+        needed = plant.a0 * (loop.setpoint - probe.start) / plant.b0
+        used = loop.law.integral - loop.rest
+        lasting = min(abs(needed), abs(used)) > LASTING * (loop.high - loop.low)
+        lasting = lasting and needed * used > 0.0 and abs(loop.setpoint - loop.y) < tuner.band
+        return lasting and search.provisional and not _rings(plant)
+    hasty = tuner.phase == TUNED and (_is_proven(tuner) or not probe.outrun)
+    return not hasty and _will_do(tuner, search)
 
 
 def _will_do(tuner: Tuner, search: Search) -> bool:
@@ -122,9 +134,9 @@ def _rings(plant: Transfer) -> bool:
     return 2.0 * plant.a2 * plant.a0 > plant.a1 * plant.a1
 
 
-def _is_stale(tuner: Tuner) -> bool:
-    """Only loads and ramps have moved y lately, and one can pass for a change of plant."""
-    return tuner.phase == TUNED and tuner.steady > FRESH * tuner.tuning.pace
+def _is_proven(tuner: Tuner) -> bool:
+    """No step has shown the tuning wrong lately, and a load can pass for a change of plant."""
+    return tuner.phase == TUNED and not (tuner.missed and tuner.steady < FRESH * tuner.tuning.pace)
 
 
 def _adopt(tuner: Tuner, loop: Loop, process: Process) -> bool:
@@ -153,7 +165,6 @@ def _adopt(tuner: Tuner, loop: Loop, process: Process) -> bool:
         law.kp = law.ki = law.kd = 0.0
         tuner.tuning.pace = 2.0 * (plant.dead_time + 2.0)
     reference.boost = 1.0
-    tuner.missed = False
     tuner.tuning.unexplained = fit.drift * fit.variance
     tuner.tuning.ready = process.search.ready
     tuner.phase = max(tuner.phase, APPROACHING)
@@ -183,8 +194,10 @@ def _take_gains(tuner: Tuner, law: Law, sign: float, ready: bool) -> bool:
     if ready:
         # A model that asks for lower gains has explained that much of an oscillation.
         tuning.caution = between(growth, 1.0, tuning.caution)
+    proven = _is_proven(tuner)
+    tuner.missed = tuner.missed and tuner.to_adopt
     better = growth > WORTHWHILE * tuning.caution or tuner.phase == APPROACHING
-    if better or not (sound or _is_stale(tuner)):
+    if better or not (sound or proven):
         law.kp = best.kp
         law.ki = best.ki
         law.kd = best.kd

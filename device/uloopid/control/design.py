@@ -2,7 +2,7 @@
 
 from uloopid.control.nyquist import PI, TERMS_IN_D, Response
 from uloopid.control.pid import sample_time
-from uloopid.control.pid_search import ASSESSING, SPARE_DELAY, SWEEPING, Design, design_on
+from uloopid.control.pid_search import ASSESSING, DONE, SPARE_DELAY, SWEEPING, Design, design_on
 from uloopid.estimators.settings import whole
 
 TYPE_CHECKING = False
@@ -72,7 +72,7 @@ def _design(
     if noise_gain is None:
         noise_gain = _NOISE_GAIN / _gain_at(plant, _SLOW)
     design.noise_gain = float(noise_gain)
-    for _ in range(2):
+    while design.stage != DONE:
         design_on(design, _AT_ONCE)
     if design.score:
         return (design.best.kp, design.best.ki / dt, design.best.kd * dt), design.best.weight

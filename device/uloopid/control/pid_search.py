@@ -12,10 +12,10 @@ from uloopid.control.feedback import filter_time
 from uloopid.control.nyquist import Pid, Response, assess, extend, open_loop, size, sqrt
 from uloopid.kernel import kernel
 
-IDLE, SWEEPING, DOUBTING, ASSESSING, SEARCHING, DONE = 0, 1, 2, 3, 4, 5
+IDLE, SWEEPING, DOUBTING, ASSESSING, BEGINNING, SEARCHING, DONE = 0, 1, 2, 3, 4, 5, 6
 # In one slice.
-POINTS_SWEPT = 30
-POINTS_SEARCHED = 150
+POINTS_SWEPT = 20
+POINTS_SEARCHED = 120
 
 # A model knows nothing of what happens within a sample, so the design allows for this much more
 # delay, in samples.
@@ -90,9 +90,11 @@ def design_on(design: Design, effort: int) -> None:
         old = design.old
         old.lag = filter_time(old.kp, old.ki, old.kd)
         assess(plant, old, 1.0)
+        design.stage = BEGINNING
+    elif design.stage == BEGINNING:
         _begin(design, plant)
         design.stage = SEARCHING
-    elif design.stage == SEARCHING and _search(design, plant, POINTS_SEARCHED * effort):
+    elif design.stage == SEARCHING and _search(design, plant, effort):
         design.stage = DONE
 
 
@@ -121,10 +123,13 @@ def _begin(design: Design, plant: Response) -> None:
     _next_round(design)
 
 
-def _search(design: Design, plant: Response, points: int) -> bool:
-    """Make passes until about `points` frequencies have been visited. True when it is done."""
+def _search(design: Design, plant: Response, slices: int) -> bool:
+    """Make as many passes as fit. True when it is done."""
     pid = design.trial
-    while points > 0 and design.round < 2 * RATIOS + REFINEMENTS:
+    points = slices * POINTS_SEARCHED
+    while design.round < 2 * RATIOS + REFINEMENTS:
+        if points < min(slices * POINTS_SEARCHED, plant.count):
+            break  # a pass might be too long for what is left
         cost = design.ti * (DERIVATIVE_COST if design.ratio > 0.0 else 1.0)
         if design.loose:
             cost *= LOOSE_COST
@@ -145,7 +150,7 @@ def _search(design: Design, plant: Response, points: int) -> bool:
             if abs(pid.kp) > needed:
                 continue
         else:
-            points -= 2 * plant.count
+            points -= plant.count
             assess(plant, pid, PLAIN_PEAK if design.plain else WEIGHTED_PEAK)
             if pid.margin >= _least_margin(design) and (pid.weight >= 1.0 or not design.plain):
                 _keep(design, abs(pid.kp) / cost)

@@ -8,6 +8,7 @@ from uloopid.control.feedback import Loop, between
 
 LAG = 3.0  # ticks by which y is smoothed, for decisions: that leaves 0.4 of its noise
 LISTENING = 6.0  # ticks: enough to gauge the noise
+DOUBTING = 50.0  # more of them, to show a drift, where the set-point needs a negative gain
 ROOM = 3.0  # clear changes: a set-point that is nearer leaves no room to learn in
 # In shares of the distance to the set-point:
 PROGRESS = 0.01
@@ -111,7 +112,7 @@ def explore(probe: Probe, loop: Loop, sensed: Sensed) -> float:
 def _judge(probe: Probe, loop: Loop, sensed: Sensed, done: float, distance: float) -> None:
     """End a ramp that moves nothing, or that takes y the wrong way beyond what its drift would."""
     both_ways = loop.low < loop.safe < loop.high
-    unknown = probe.direction == 0.0 and probe.coasting == 0.0
+    unknown = probe.direction == 0.0
     ticks = probe.ticks
     if probe.left < 0.9 * sensed.clear:
         probe.drift = 0.0  # it was noise, of which little was known then
@@ -144,7 +145,10 @@ def _consider(probe: Probe, loop: Loop, sensed: Sensed) -> None:
     left = toward * (probe.start - y)
     leaving = left > sensed.clear
     near = abs(error) < NEAR * abs(y) or abs(error) < ROOM * sensed.clear
+    unlikely = probe.direction == 0.0 and loop.safe == (loop.high if error > 0.0 else loop.low)
     wait = probe.patience if near else 0.0 if leaving else probe.window
+    if unlikely:
+        wait = max(wait, DOUBTING)
     if ticks < LISTENING + wait or abs(error) <= 0.5 * sensed.clear:
         return
     if abs(probe.refused) < sensed.clear:

@@ -218,7 +218,8 @@ class SelfTuningPID(Controller):
         self._loop.law.weight = tuning.weight
         tuner.reference.anchor = tuning.y - self._origin
         tuner.answer.hold = tuning.hold
-        tuner.seated = False
+        tuner.seated = tuner.missed = False
+        tuner.steady = 0.0
         tuner.reference.boost = 1.0
         if tuning.tuned and tuning.ready:
             self._hold_model()

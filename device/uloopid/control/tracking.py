@@ -39,7 +39,8 @@ from uloopid.models.process.transfer import OF_RATE
 HORIZON = 0.3  # of the loop's pace: the model can be steered more briskly than the plant
 LEAST_HORIZON = 2.0  # ticks: a quicker lag may well be the sensor's, and must not be forced
 MANUAL_SHARE = 0.25  # of ki: enough to follow a load, with no proportional term to damp it
-MISS = 0.15  # of a step: a gap that shows the reference's plant to be wrong
+MISS = 0.08  # of a step: a gap that shows the reference's plant to be wrong
+SPIKE = 8.0  # clear changes: such a jump of the gap counts from its second reading on
 SHARP = 20.0  # how steeply the feed-forward crosses a dead band
 # A step that overshoots by this share makes later ones so much slower, up to a limit. Each step
 # takes a little of that back.
@@ -62,27 +63,32 @@ def observe(tuner: Tuner, loop: Loop) -> None:
             rest_at(reference, loop.y)
             hold(tuner, loop, answer.hold + more)
         return
-    before = reference.y
     follow(reference, float(loop.ticks))
     if loop.mode == OFF:
         law.integral = answer.hold  # being off has cleared it
     if not loop.fresh:
         return
-    gap = law.error = reference.gap = reference.y - (loop.y - reference.anchor)
+    gap = reference.y - (loop.y - reference.anchor)
+    tuner.spike = abs(gap - reference.gap) > SPIKE * reference.still and not tuner.spike
+    gap = reference.gap if tuner.spike else gap
+    change = (gap - reference.gap) / float(loop.ticks)
+    law.error = reference.gap = gap
     if loop.mode == AUTOMATIC:
-        differentiate(loop, (reference.y - before) / float(loop.ticks))
+        differentiate(loop, change + loop.change)
         law.changed = False
     else:
         law.error = law.slope = law.rough_slope = 0.0
     load = 0.0
     if loop.mode != AUTOMATIC or _is_flat_out(tuner, loop):
         # That says little of the drive that will hold y, so the integral rests.
-        shift(reference, -gap * loop.span / (loop.span + pace))
+        pull = -gap * loop.span / (loop.span + pace)
+        shift(reference, pull)
+        reference.gap += pull
         load = gap / ((loop.span + pace) * slope_gain(reference.plant, pace))
         if loop.mode == MANUAL:
             integrate(law, MANUAL_SHARE * law.ki * gap * loop.span)
     elif (
-        tuner.unchanged > SETTLING_TIME * pace
+        tuner.answer.unchanged > SETTLING_TIME * pace
         and abs(gap) + abs(reference.y) < 2.0 * reference.still
     ):
         _idle(tuner, loop)
@@ -156,7 +162,7 @@ def _aim(tuner: Tuner, loop: Loop, target: float) -> None:
         if tuner.phase == TUNED and tuner.steady > SETTLING_TIME * tuning.pace:
             allow_for(reference, loop, tuner.answer.hold)
         tuning.easing = max(tuning.easing / FORGIVING, 1.0)
-        tuner.step = target - sensed.y if tuner.phase > APPROACHING else 0.0
+        tuner.step = target - sensed.y if tuner.phase > APPROACHING and tuner.steady > 0.0 else 0.0
         tuner.steady = 0.0
     tuner.steady += ticks
     if tuner.step != 0.0 and tuner.steady < SETTLING_TIME * tuning.pace:

@@ -85,12 +85,14 @@ def _sense(tuner: Tuner, loop: Loop, process: Process) -> None:
     tuning = tuner.tuning
     if recorder.history.count == 0:
         tuner.sensed.y = loop.y
+        tuner.probe.start = tuner.probe.start if tuning.tuned else loop.y
     sense(tuner.sensed, loop.y)
-    tuner.unchanged = tuner.unchanged + loop.span if loop.change == 0.0 else 0.0
+    tuner.answer.unchanged = tuner.answer.unchanged + loop.span if loop.change == 0.0 else 0.0
+    tuner.answer.u = tuner.answer.u if loop.change == 0.0 else loop.u
     tuning.y_range = max(tuning.y_range, trace.high - trace.low)
     # A frozen reading would pass for no noise, and a quick oscillation for much.
     known = recorder.seen > (RESTORED_READINGS if tuning.tuned else 3)
-    if known and tuner.unchanged == 0.0 and not is_tone(tuner.swings):
+    if known and tuner.answer.unchanged == 0.0 and not is_tone(tuner.swings):
         noise = sqrt(trace.noise + ROUNDING * recorder.y.step)
         tuning.noise = max(noise, QUIETEST * tuning.y_range) + 1e-20
     tuner.reference.still = tuner.sensed.clear = CLEAR * tuning.noise

@@ -56,7 +56,6 @@ class Tuner:
     answer: Answer
     swings: Swings
     band: float = 0.0  # within which y counts as settled
-    unchanged: float = 0.0  # ticks since the reading last changed
 
     seated: bool = False  # the reference model has a state
     target: float = 0.0  # the set-point and the nudge
@@ -65,6 +64,7 @@ class Tuner:
     step: float = 0.0  # its last, until that has overshot
     missed: bool = False  # y has strayed from the reference on a step, or oscillated
     steady: float = 0.0  # ticks since that
+    spike: bool = False  # the last reading was taken for one
     fading: int = 0  # ticks in which u leaves its manual value
 
     judged: int = 0  # which fit the next two are about
@@ -92,7 +92,7 @@ class Tuner:
 def hold(tuner: Tuner, loop: Loop, u: float) -> None:
     """Start the PID afresh, where the drive u holds y at the reference's anchor."""
     restart(loop, u)
-    loop.law.error = 0.0
+    loop.law.error = tuner.reference.gap = 0.0
     tuner.answer.hold = tuner.answer.load = u
     tuner.seated = True
 

@@ -38,7 +38,8 @@ class Answer:
     load: float = 0.0  # the PID's output, smoothed
     expected: float = 0.0  # the load below which the change of u has had no effect
     impossible: bool = False
-    frozen: bool = False  # the reading has not changed since it was at the set-point
+    unchanged: float = 0.0  # ticks since the reading last changed
+    u: float = 0.0  # then
     strikes: int = 0  # restraints since the error was last halved
     furthest: float = 0.0  # the error at the last of them
     least_time: float = 0.0  # that y is given to answer
@@ -76,7 +77,6 @@ def heed(answer: Answer, loop: Loop, plant: Transfer, y: float, clear: float, pa
         answer.hold += (answer.load - answer.hold) * min(ticks / (HOLD_TIME * pace), 1.0)
         answer.strikes = 0 if abs(error) < 0.5 * answer.furthest else answer.strikes
         answer.state = ANSWERING
-        answer.frozen = abs(error) < clear or (answer.frozen and loop.change == 0.0)
         answer.way = way
         answer.worst = y
         answer.ticks = 0.0
@@ -84,22 +84,28 @@ def heed(answer: Answer, loop: Loop, plant: Transfer, y: float, clear: float, pa
         return
     if progress < 0.0:
         answer.worst = y
-    answer.frozen = answer.frozen and loop.change == 0.0
+    frozen = abs(loop.u - answer.u) > 0.25 * room
     answer.impossible = answer.impossible or way * (answer.load - answer.hold) > 2.0 * span
     hard = way * (loop.u - answer.hold) > 0.5 * room > LEAST_ROOM * span
-    if answer.state != ANSWERING or (hard and (answer.frozen or limit != loop.safe)):
+    if (
+        answer.state != ANSWERING
+        or (hard and limit != loop.safe)
+        or (frozen and hard and answer.unchanged > pace)
+    ):
         answer.ticks += ticks
     time = max(ANSWER_TIME * pace + 4.0 * clear / rate, answer.least_time)
     if answer.ticks <= (answer.longest_wait if answer.state == WAITING else time):
         return
     answer.ticks = 0.0
-    if answer.frozen or answer.state == WAITING:
+    if (frozen and answer.unchanged > time) or answer.state == WAITING:
         answer.state = LOST
-    elif answer.state == ANSWERING:
+    elif answer.state == ANSWERING and limit != loop.safe:
         answer.strikes += 1
         answer.furthest = abs(error)
         answer.state = TESTING if answer.strikes <= STRIKES else LOST
         answer.expected = answer.load - 0.5 * (loop.u - answer.hold)
+    elif answer.state == ANSWERING:
+        return
     elif way * (answer.load - answer.expected) > 0.0 and not answer.impossible:
         answer.state = ANSWERING
         answer.hold = answer.load
