@@ -45,7 +45,7 @@ def speed(kind: "Any", seed: int) -> "list[float] | None":
     return learned and [learned[i] / truth[i] for i in range(3)]
 
 
-def position(kind: "Any", seed: int) -> "float | None":
+def position(kind: "Any", seed: int) -> "list[float] | None":
     """The learned acceleration for each unit of u, over the true one; None if it is not ready."""
     plant = kind(seed)
     if kind is motion.BallBeam:
@@ -56,7 +56,7 @@ def position(kind: "Any", seed: int) -> "float | None":
         truth = _volts(plant) / plant.kA * 180 / pi
     model = _learn(plant, Pid(plant, *(_POSITION_GAINS.get(kind) or plant.gains)))
     kA = model.feedforward(plant.dt)[2] if model.ready else 0
-    return 1 / (kA * truth) if kA else None
+    return [1 / (kA * truth)] if kA else None
 
 
 class _Pi:
