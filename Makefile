@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/loopid demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -rs -n auto
 
 soak: .venv/installed-dev
 	$(BIN)/python -m pytest -q -n auto -m long --timeout 0

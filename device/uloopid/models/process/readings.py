@@ -70,6 +70,7 @@ def restart_recorder(recorder: Recorder) -> None:
     recorder.history.count = recorder.seen = recorder.silence = recorder.interval = 0
     recorder.history.cut = False
     recorder.history.pace = 1.0
+    recorder.history.y.noise = recorder.y.step = 0.0
     recorder.merger.room = FIRST_ROOM
     recorder.feedback = recorder.history.u.noise = recorder.history.u.grain = 0.0
 
@@ -123,8 +124,11 @@ def _vet(recorder: Recorder, k: int) -> None:
     after = y[k + 1] - y[k]
     across = after - before
     noise = history.y.noise + ROUNDING * recorder.y.step
-    if recorder.seen > 3 and before * after > SPIKE * noise + 4.0 * across * across:
+    if before * after > SPIKE * noise + 4.0 * across * across:
         y[k] += 0.5 * (before + after)
+    if k == 1 and not history.cut:
+        # The first reading has no neighbour before it to vouch for it.
+        y[0] = y[1]
     if history.readings[k] > 0:
         _listen(recorder, history.u.mean[k], y[k])
     rise = (y[k] - y[k - 1]) * (0.5 - 0.5 / float(history.ticks[k - 1]))
@@ -155,7 +159,6 @@ def record(recorder: Recorder, u: float, y: float, ticks: int, read: bool) -> in
     history.y.mean[k] = y
     history.u.rise[k] = history.y.rise[k] = 0.0
     history.ticks[k] = ticks
-    # The first reading has no neighbour before it to vouch for it.
     history.readings[k] = 1 if read and k > 0 else 0
     merger.loss[k] = STALE
     if not read and recorder.silence <= 2 * recorder.usual + 2:
