@@ -1,4 +1,4 @@
-"""The figures of docs/process-model.md, on compiled float32 kernels. The quick forms are samples."""
+"""The figures of docs/process-model.md, in compiled float32. The quick forms are samples."""
 
 from statistics import median
 

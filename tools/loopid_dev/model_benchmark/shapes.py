@@ -47,11 +47,11 @@ class Shaped:
 
     def start(self) -> None:
         self.x = self.rate = 0.0
-        self._pipe = [0.0] * (self.delay + 1)
+        self._pipe = [0.0] * self.delay
 
     def step(self, u: float) -> float:
-        self._pipe = self._pipe[1:] + [u]
-        u, h = self._pipe[0], 1 / _SUBSTEPS
+        self._pipe.append(u)
+        u, h = self._pipe.pop(0), 1 / _SUBSTEPS
         for _ in range(_SUBSTEPS):
             half = self.rate + h / 2 * (u - self.a1 * self.rate - self.a0 * self.x)
             self.rate += h * (u - self.a1 * half - self.a0 * (self.x + h / 2 * self.rate))
