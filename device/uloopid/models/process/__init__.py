@@ -53,6 +53,13 @@ class ProcessModel:
             raise ValueError("ticks must be at least 1")
         return False
 
+    def __repr__(self) -> str:
+        values = (self.gain, self.time_constant, self.dead_time, self.friction, self.ready)
+        text = (
+            "ProcessModel(gain=%.4g, time_constant=%.4g, dead_time=%.3g, friction=%.3g, ready=%s)"
+        )
+        return text % values
+
     @property
     def ready(self) -> bool:
         """The data have determined a model. Until then the values are provisional."""

@@ -18,6 +18,7 @@ class Estimate:
     has_zero: bool = False
     at_rest: bool = False  # when the history began
     counted: bool = False  # y is a count of pulses in each tick, so its errors cancel in a sum
+    steady: bool = False  # the load does not wander, so all drift is what the form leaves out
     drift: float = 0.0  # the variance that the load gives y in `pace` ticks, in ranges squared
     pace: float = 0.0  # the history's; 1 / pace is the frequency that it knows best
     information: Factor
@@ -44,6 +45,7 @@ def copy_estimate(source: Estimate, target: Estimate) -> None:
     target.has_zero = source.has_zero
     target.at_rest = source.at_rest
     target.counted = source.counted
+    target.steady = source.steady
     target.drift = source.drift
     target.pace = source.pace
     target.variance = source.variance

@@ -190,6 +190,7 @@ def score(this: Pass, survey: Survey, estimate: Estimate) -> None:
     if not estimate.at_rest:
         cost += EARNED
         spare -= 2.0
+    cost += 0.0 if estimate.steady else 0.5 * EARNED
     for j in range(PARAMETERS):
         if is_free(estimate, j):
             cost += max(EARNED, WORTH * this.rows)

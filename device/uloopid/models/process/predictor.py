@@ -156,7 +156,7 @@ def weigh(predictor: Predictor, survey: Survey, estimate: Estimate, readings: in
     d = covariance.d
     U = covariance.U
     drift = predictor.wander * estimate.drift
-    wander = drift * predictor.stiffness
+    wander = 0.0 if estimate.steady else drift * predictor.stiffness
     passed_on = wander * predictor.lead * estimate.pace * estimate.pace
     of_y = d[Y]
     y_z = U[Y][Z]

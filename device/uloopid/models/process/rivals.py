@@ -9,8 +9,8 @@ from uloopid.models.process.survey import Survey
 from uloopid.models.process.transfer import NO_FRICTION, OF_RATE, OF_U, OF_Y, Transfer
 
 # The trials. The first begins every round, and the rivals follow in this order.
-REFINE, ORDER, COUNTS, COULOMB, DEAD_BAND, STICTION = 0, 1, 2, 3, 4, 5
-START, AFRESH, ZERO, RECENT = 6, 7, 8, 9
+REFINE, ORDER, STEADY, COUNTS, COULOMB, DEAD_BAND, STICTION = 0, 1, 2, 3, 4, 5, 6
+START, AFRESH, ZERO, RECENT = 7, 8, 9, 10
 
 NEAR_PASSES = 1
 FAR_PASSES = 4
@@ -23,6 +23,8 @@ STILL = 0.001
 LED = 0.1
 # Friction under this share of u's range may be chance.
 SLIGHT = 0.03
+# Less drift than this leaves the fit much as none would.
+DRIFTING = 2e-5
 # Half a history has too few steps to be fitted, with fewer blocks than this in the whole.
 HALVABLE = 40
 
@@ -54,7 +56,7 @@ def start_afresh(estimate: Estimate, survey: Survey, turn: int) -> int:
     plant.a1 = 1.0
     plant.a0 = 1.0 / pace
     plant.direction = NO_FRICTION
-    estimate.has_zero = False
+    estimate.has_zero = estimate.steady = False
     estimate.at_rest = survey.lead > LED * survey.u_range and not survey.history.cut
     estimate.drift = FIRST_DRIFT
     estimate.variance = 1.0
@@ -141,6 +143,10 @@ def _vary_friction(estimate: Estimate, survey: Survey, direction: int, turn: int
 def vary(estimate: Estimate, survey: Survey, trial: int, turn: int) -> int:
     if trial == ORDER:
         return _vary_order(estimate, turn)
+    if trial == STEADY:
+        estimate.steady = not estimate.steady
+        # Under feedback a load that is taken for steady biases the fit, and the cost cannot tell.
+        return NEAR_PASSES + 1 if estimate.drift > DRIFTING and survey.feedback == 0.0 else 0
     if trial == COUNTS:
         estimate.counted = not estimate.counted
         # A counter leaves smaller errors than its jitter would suggest.

@@ -183,6 +183,7 @@ def _surveyed(search: Search) -> None:
         live.pace = copy.pace if answered else survey.ticks
         search.best.cost = search.best.doubt = NEVER
         search.trial.at_rest = search.trial.at_rest and not copy.cut
+        search.trial.steady = search.trial.steady and survey.feedback == 0.0
         if not answered:
             search.untried = 0
             _announce(search, NO_ANSWER if driven else NO_DRIVE)
@@ -267,7 +268,9 @@ def _announce(search: Search, verdict: int) -> None:
             doubt = min(doubt, published.doubt)
     if not search.holding:
         copy_estimate(best, published)
-        published.doubt = doubt
+        # Few moves under feedback may have hidden a load, so a later model need not be as sure.
+        young = not search.proven and search.survey.feedback != 0.0
+        published.doubt = max(doubt, SURE) if young else doubt
         search.ready = verdict == SOUND
 
 
@@ -286,10 +289,10 @@ def _conclude(search: Search) -> None:
             copy_estimate(trial, best)
             _announce(search, SOUND)
     elif search.won:
-        _announce(search, judge(best, survey))
-        search.proven = search.proven or (
-            search.verdict == SOUND and survey.travel > PROOF * survey.y_range
-        )
+        verdict = judge(best, survey)
+        if verdict == SOUND and survey.travel > PROOF * survey.y_range:
+            search.proven = True
+        _announce(search, verdict)
         search.untried = search.untried if search.kind == REFINE else RECENT
     elif search.kind == REFINE:
         _announce(search, NO_ANSWER)

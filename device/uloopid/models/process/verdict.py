@@ -11,7 +11,7 @@ SOUND, NO_DRIVE, NO_ANSWER, UNSETTLED, OPEN_GAIN, VAGUE, INSTANT = 0, 1, 2, 3, 4
 ANSWERED = 0.3**2
 # A sound estimate is three standard deviations short of being 20% wrong. Over few moves of y the
 # deviation is itself unsure, and must be smaller.
-FIRST_DEVIATION = 0.03
+FIRST_DEVIATION = 0.04
 DEVIATION_A_MOVE = 0.005
 MOST_DEVIATION = 0.07
 # One move of y cannot tell the gain from a load that drifted with it, unless it is fitted this
@@ -37,9 +37,9 @@ THERE_AND_BACK = 2.0
 WILD = 8.0
 # Errors of ten times their variance mean that the drift has yet to catch up with them.
 UNEXPLAINED = 10.0
-# A lag of under half a tick stands in for whatever the model cannot follow, unless it leaves
+# A lag of about a tick stands in for whatever the model cannot follow, unless it leaves
 # next to nothing to put down to drift.
-QUICKEST = 2.0
+QUICKEST = 0.8
 CALM = 1e-5
 # Plants closer than this are the same to a controller.
 SAME = 0.08**2
@@ -78,7 +78,9 @@ def judge(estimate: Estimate, survey: Survey) -> int:
         return OPEN_GAIN
     if not estimate.converged or estimate.variance > UNEXPLAINED:
         return UNSETTLED
-    if plant.a0 > QUICKEST * plant.a1 and plant.a1 > 2.0 * plant.a2 and estimate.drift > CALM:
+    pole = plant.a0 / plant.a1 if plant.a0 > 0.0 and plant.a1 > plant.a2 else 0.0
+    pole = plant.a1 if plant.a0 == 0.0 and estimate.has_zero else pole
+    if pole > QUICKEST and estimate.drift > CALM:
         return INSTANT
     limit = min(FIRST_DEVIATION + DEVIATION_A_MOVE * moves, MOST_DEVIATION)
     if survey.feedback != 0.0 and moves < ONE_MOVE and survey.duration * w < LONG_REST:
