@@ -16,7 +16,9 @@ MOST_LAGS, MOST_DELAY, MOST_DEGREE, MOST_DECIMATION = 32, 10_000, 5, 100_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("log", type=Path, metavar="LOG", help="a log: text, .xlsx, .mat, .npy and others")
+    parser.add_argument(
+        "log", type=Path, metavar="LOG", help="a log: text, .xlsx, .mat, .npy and others"
+    )
     add_column_arguments(parser)
     model = parser.add_argument_group("the model (chosen from the data unless given)")
     model.add_argument(

@@ -13,6 +13,8 @@ INFINITY = float("inf")
 WIDTH = 3.0
 # A third lag leaves a two-lag model's gain up to this far out, however long the record.
 FORM_ERROR = 0.015
+# When in its tick u changes, and y is read, are known to about this.
+TIMING = 0.5
 # A second lag of r times the first bends the response by about r squared over this.
 BEND = 16.0
 
@@ -68,7 +70,7 @@ def _time_constant(process: Process) -> "tuple[float, float]":
     if plant.a2 and plant.a0:
         # A(-pole) = 0. Near a double pole, a small change in A moves the pole by its root.
         half = abs(plant.a1 / 2 - pole)
-        shift = _margin(process, (A0, 1), (A1, -pole))
+        shift = _margin(process, (A0, 1), (A1, -pole)) + abs(plant.a0 * pole) * TIMING
         room = half * half + (0 if half else plant.a0 - pole * pole)
         if half:
             slower = (room + shift) ** 0.5 - half
@@ -77,9 +79,11 @@ def _time_constant(process: Process) -> "tuple[float, float]":
             quicker /= 2
             slower = quicker + max(shift - room, 0) ** 0.5
     size = abs(pole)
+    # Three equal lags pass for one of about twice their length.
     share = min(hidden * size, 1)
-    share *= min(4 * share, 1)
-    return _inverse(size, slower + size * share / 2, quicker + size * share, 1 if pole > 0 else -1)
+    share = share * min(4 * share, 1) + TIMING * size
+    slower += size * share / 2
+    return _inverse(size, slower, quicker + 1.5 * size * share, 1 if pole > 0 else -1)
 
 
 def interval(process: Process, name: str) -> "tuple[float, float]":
@@ -96,6 +100,5 @@ def interval(process: Process, name: str) -> "tuple[float, float]":
     if name == "friction":
         margin = _margin(process, (FRICTION, 1)) + FORM_ERROR * plant.friction
         return max(plant.friction - margin, 0.0), plant.friction + margin
-    # Where u changes within a tick, and when y is read, are known to half of one.
-    margin = _margin(process, (DEAD_TIME, 1)) + 0.5
+    margin = _margin(process, (DEAD_TIME, 1)) + TIMING
     return max(plant.dead_time - margin - _hidden_lag(process), 0.0), plant.dead_time + margin
