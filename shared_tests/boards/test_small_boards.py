@@ -5,13 +5,15 @@ import sys
 
 import pytest
 
-from loopid_tools.board import BoardInfo
+from loopid_tools.board import BoardInfo, package
 from loopid_tools.board.connection import BoardError
 from loopid_tools.board.flash import flash
-from loopid_tools.board.package import package_of
-from loopid_tools.build import build_package
+from loopid_tools.build import build_package, families, lowered_sources
 from loopid_tools.cli import main
+from loopid_tools.compiler.lowering import native_name
 from loopid_tools.packing.features import ESSENTIALS, FEATURES, MOST_FILES
+from loopid_tools.packing.package import packed
+from support import micropython
 from support.ram_disk import ram_disk
 from support.virtual_board import connect, contents, virtual_board
 
@@ -80,15 +82,20 @@ def test_a_computer_without_compilers_installs_source_on_lists_and_says_so(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("chip", "target"),
-    [("ESP32S3", "xtensawin-fpu"), pytest.param("ESP32S2", "xtensawin", marks=pytest.mark.long)],
+    ("chip", "target"), [("ESP32S3", "xtensawin-fpu"), ("ESP32S2", "xtensawin")]
 )
-def test_an_esp32_gets_its_chips_kernels_and_names_its_instruction_memory(
-    monkeypatch, chip, target
-):
-    monkeypatch.setattr("loopid_tools.programs.mpy_cross", lambda: None)
+def test_an_esp32_gets_its_chips_kernels(monkeypatch, chip, target):
+    monkeypatch.setattr(package, "native_modules", lambda target: {})
+    monkeypatch.setattr(package, "build_package", lambda target, *rest: {target: b""})
     info = BoardInfo(f"Generic module with {chip}", (1, 29, 0), "xtensawin", (6, 3), 23)
-    package = package_of(info, features=["NLMS"])
-    assert package.target == target
-    text = b"".join(data for name, data in package.files.items() if name.endswith(".py"))
-    assert text.count(b"from .native_") == text.count(b"raise MemoryError(_NO_ROOM)") > 0
+    assert list(package.package_for(info)) == [target]
+
+
+def test_full_instruction_memory_names_its_cause_and_remedy(tmp_path):
+    sizes = {native_name(family): 1 for family in families()}
+    texts = packed(lowered_sources(True), sizes, ["NLMS"], MOST_FILES, has_instruction_memory=True)
+    (tmp_path / "uloopid").mkdir()
+    for stem, text in texts.items():
+        (tmp_path / "uloopid" / f"{stem}.py").write_text(text or "raise MemoryError")
+    with pytest.raises(AssertionError, match=r"MemoryError: .*instruction memory.*--no-native"):
+        micropython.run("import uloopid\nuloopid.NLMS(2)", [tmp_path])
