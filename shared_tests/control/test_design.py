@@ -4,7 +4,7 @@ from scipy.signal import cont2discrete
 
 import control
 from uloopid.control.feedback import filter_time
-from uloopid.design import design_pid, stability_margin
+from uloopid.design import design_pid, design_weighted_pid, stability_margin
 
 
 def sampled(denominator, numerator=(1,)):
@@ -90,3 +90,22 @@ def test_gains_are_per_second():
 def test_a_hopeless_model_is_refused_with_the_reason(reason, model):
     with pytest.raises(ValueError, match=reason):
         design_pid(*model, 1.0)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [([-1.1], [1], 1), (*sampled([2, 1, 0, 0]), 1), (*sampled([1, 0, -0.0016]), 1)],
+    ids=["unstable", "two integrators", "inverted pendulum"],
+)
+def test_the_weighted_design_holds_up_plants_that_fall_over(model):
+    gains, weight = design_weighted_pid(*model, 1.0, noise_gain=1e3)
+    assert np.abs(loops(*model, gains)[1].poles()).max() < 1
+    assert stability_margin(*model, 1.0, gains) > 0.45 and 0 <= weight <= 1
+
+
+def test_every_plant_within_the_doubt_keeps_the_margin():
+    a, b, delay = MODELS["slow, reversed"]
+    gains, _ = design_weighted_pid(a, b, delay, 1.0, lambda _: 0.8)
+    assert stability_margin(a, [1.8 * c for c in b], delay, 1.0, gains) >= 0.49
+    sure, _ = design_weighted_pid(a, b, delay, 1.0)
+    assert stability_margin(a, [1.8 * c for c in b], delay, 1.0, sure) < 0.45

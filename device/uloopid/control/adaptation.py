@@ -44,7 +44,7 @@ def learn(tuner: Tuner, loop: Loop, process: Process) -> bool:
     if tuner.judged != news:
         tuner.judged = news
         tuner.to_design = _is_usable(tuner, loop, search)
-        tuner.to_adopt = tuner.to_design and not _is_proven(tuner)
+        tuner.to_adopt = tuner.to_design and not is_proven(tuner)
     if tuner.to_adopt and tuner.phase != FOLLOWING and _adopt(tuner, loop, process):
         tuner.to_adopt = False
     elif design.stage == DONE:
@@ -99,7 +99,7 @@ def _is_usable(tuner: Tuner, loop: Loop, search: Search) -> bool:
         lasting = min(abs(needed), abs(used)) > LASTING * (loop.high - loop.low)
         lasting = lasting and needed * used > 0.0 and abs(loop.setpoint - loop.y) < tuner.band
         return lasting and search.provisional and not _rings(plant)
-    hasty = tuner.phase == TUNED and (_is_proven(tuner) or not probe.outrun)
+    hasty = tuner.phase == TUNED and (is_proven(tuner) or not probe.outrun)
     return not hasty and _will_do(tuner, search)
 
 
@@ -134,7 +134,7 @@ def _rings(plant: Transfer) -> bool:
     return 2.0 * plant.a2 * plant.a0 > plant.a1 * plant.a1
 
 
-def _is_proven(tuner: Tuner) -> bool:
+def is_proven(tuner: Tuner) -> bool:
     """No step has shown the tuning wrong lately, and a load can pass for a change of plant."""
     return tuner.phase == TUNED and not (tuner.missed and tuner.steady < FRESH * tuner.tuning.pace)
 
@@ -194,7 +194,7 @@ def _take_gains(tuner: Tuner, law: Law, sign: float, ready: bool) -> bool:
     if ready:
         # A model that asks for lower gains has explained that much of an oscillation.
         tuning.caution = between(growth, 1.0, tuning.caution)
-    proven = _is_proven(tuner)
+    proven = is_proven(tuner)
     tuner.missed = tuner.missed and tuner.to_adopt
     better = growth > WORTHWHILE * tuning.caution or tuner.phase == APPROACHING
     if better or not (sound or proven):

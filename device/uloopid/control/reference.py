@@ -1,8 +1,7 @@
 """The reference model: a copy of the plant that is steered to the set-point within the limits.
 
 Its drive is fed forward, and the PID acts only on the gap between its y and the plant's. It is
-given what is left of u after the PID and the limits. So that gap obeys the linear loop even while
-u is at a limit, in manual or off: the PID's output is an estimate of the load, and cannot wind up.
+given what is left of u after the PID and the limits, so the PID's output estimates the load.
 
 y is measured from `anchor`, and the drive v from that which holds y there.
 """

@@ -1,12 +1,15 @@
 """A PID that finds its own gains, and keeps them right."""
 
+import sys
+
 from uloopid.control.feedback import BLIND, LARGEST, MANUAL, OFF, TRIPPED, regulate
 from uloopid.control.pid import Controller
-from uloopid.control.pid_search import design_on
+from uloopid.control.pid_search import Design, design_on
 from uloopid.control.tuner import DESIGN, FORGET, RECORD, REGULATE, tune
 from uloopid.control.tuner_state import EXPLORING, FOLLOWING, SETTLING, TESTING, TUNED, Tuner
 from uloopid.control.vigil import ANSWERING
 from uloopid.models.process import ProcessModel
+from uloopid.runtime.backend import NATIVE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,10 +32,20 @@ _REASONS = (
 )
 # Seconds of a tick for each slice of the fit or the design: a fifth of a 100 MHz core with an FPU.
 _SLICE = 0.002
+_NO_FPU = (4, 5, 6, 11)  # MicroPython's numbers for armv6m, armv7m, armv7em and rv32imc
 _MOST_EFFORT = 64
 _RAMP = 1.0  # seconds from the safe output to a limit, but 30 to 200 ticks
 _LONGEST_CUT = 6 * 3600  # seconds for which it waits for the power, but at most 80,000 ticks
 _NAN = float("nan")
+
+
+def _slowness() -> int:
+    """How much longer a slice takes on this board than compiled, with an FPU."""
+    if sys.platform in ("linux", "darwin", "win32"):
+        return 1
+    if not NATIVE:
+        return 200
+    return 10 if getattr(sys.implementation, "_mpy", 0) >> 10 & 15 in _NO_FPU else 1
 
 
 class SelfTuningPID(Controller):
@@ -62,6 +75,7 @@ class SelfTuningPID(Controller):
     ) -> None:
         self._model = ProcessModel()
         self._tuner: Tuner = Tuner()
+        self._design: Design = self._tuner.redesign.design  # naming it on each tick would allocate
         super().__init__(dt, limits, safe_output, wrap, y_limits)
         if direction not in (None, 1, -1):
             raise ValueError("direction must be 1 or -1")
@@ -76,7 +90,7 @@ class SelfTuningPID(Controller):
         tuner.probe.ramp = min(20.0 + _RAMP / dt, 200.0)
         tuner.answer.least_time = tuner.probe.patience / 4
         tuner.answer.longest_wait = min(_LONGEST_CUT / dt, 80000.0)
-        self.effort = int(min(max(dt / _SLICE, 1), _MOST_EFFORT))
+        self.effort = int(min(max(dt / _SLICE / _slowness(), 1), _MOST_EFFORT))
         self.adapt = adapt
         self._resume(EXPLORING)
         if gains is not None:
@@ -165,7 +179,7 @@ class SelfTuningPID(Controller):
         tuner = self._tuner
         chores = tune(tuner, loop, self._model.state)
         if chores & DESIGN:
-            design_on(tuner.redesign.design, tuner.effort)
+            design_on(self._design, tuner.effort)
         if chores & REGULATE:
             regulate(loop)
         if chores & FORGET:

@@ -17,6 +17,7 @@ from uloopid.control.tuner_state import (
 from uloopid.control.vigil import LOST, WAITING, heed, oscillates
 from uloopid.models.process.selection import Search
 
+REFUTED = 4.0  # times the band: a gap that no sound model leaves
 MOST_CAUTION = 64.0
 HARD_SWING = 0.25  # of u's range, each way
 RESPONSE_TIME = 10.0  # times the loop's pace
@@ -36,12 +37,17 @@ def supervise(tuner: Tuner, loop: Loop, search: Search) -> None:
     if not (tuning.tuned or search.ready):
         # The model may be one of a floating input, or of a sensor that has fallen out.
         lost = lost or stalls(probe, loop, sensed) or tuner.answer.state == WAITING
+    if not tuning.tuned and abs(tuner.reference.gap) > REFUTED * tuner.band:
+        tuning.unexplained = 1.0  # whatever the fit claimed, almost any other will do better
     if tuner.phase == APPROACHING and abs(loop.setpoint - sensed.y) < abs(sensed.y - probe.start):
         probe.direction = 1.0 if plant.b0 > 0.0 else -1.0  # it has brought y half way
 
+    # At a limit the reference follows y, and would hide a swing. A step of the set-point is none.
+    error = loop.law.error if tuner.rise != 0.0 else tuner.target - loop.y
+    tuner.swings.count = tuner.swings.count if tuner.steady > float(loop.ticks) else 0
     if lost:
         tuner.phase = SENSOR_LOST
-    elif oscillates(tuner.swings, loop.u, loop.law.error, 2.0 * sensed.clear, tuning.pace):
+    elif oscillates(tuner.swings, loop, error, 2.0 * sensed.clear, tuning.pace):
         _back_off(tuner, loop)
     elif tuner.phase == TESTING:
         _test(tuner, loop, search)
@@ -64,10 +70,10 @@ def _has_settled(tuner: Tuner, loop: Loop, search: Search) -> bool:
     reference = tuner.reference
     pace = tuner.tuning.pace
     stalled = search.ready and abs(reference.rate) * RESPONSE_TIME * pace < tuner.band
-    if (
-        abs(tuner.sensed.y - reference.anchor - reference.y) > tuner.band
-        or tuner.swings.ticks == 0.0
-    ):
+    # Stiction and backlash keep some plants a little way off for good.
+    waited = tuner.steady / _step_time(tuner) if tuner.phase == SETTLING else 1.0
+    band = max(tuner.band * between(waited, 1.0, REFUTED), tuner.swings.ignored)
+    if abs(tuner.sensed.y - reference.anchor - reference.y) > band or tuner.swings.ticks == 0.0:
         tuner.ticks = 0.0
     elif loop.law.ki != 0.0 and (abs(reference.y) < tuner.band or stalled):
         tuner.ticks += float(loop.ticks)

@@ -27,7 +27,6 @@ from uloopid.control.tuner_state import (
     APPROACHING,
     FRESH,
     SETTLING_TIME,
-    TESTING,
     TUNED,
     Tuner,
     hold,
@@ -140,7 +139,7 @@ def track(tuner: Tuner, loop: Loop) -> None:
     u = terms(law) + steer(reference, tuner.slope, least, least + loop.high - loop.low)
     u = restrain(tuner.answer, u + friction(reference, SHARP * u)) + loop.feedforward
     law.feedforward = loop.feedforward
-    if not tuner.tuning.tuned and tuner.phase <= TESTING:
+    if not (tuner.tuning.tuned or tuner.tuning.followed):
         past = heading(tuner.probe, tuner.sensed) - tuner.target
         astray = abs(past) > 2.0 * tuner.band + abs(tuner.nudge)
         u = bound(tuner.probe, loop, u, past * reference.plant.b0 if astray else 0.0)

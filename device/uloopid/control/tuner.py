@@ -1,6 +1,6 @@
 """One tick of the tuner: sense, observe, learn, set u, and watch what follows."""
 
-from uloopid.control.adaptation import learn
+from uloopid.control.adaptation import is_proven, learn
 from uloopid.control.feedback import AUTOMATIC, FADE_TICKS, MANUAL, OFF, Loop, drive
 from uloopid.control.nyquist import sqrt
 from uloopid.control.probe import explore, listen, sense, stalls
@@ -26,7 +26,6 @@ DESIGN, REGULATE, FORGET, RECORD = 1, 2, 4, 8
 
 CLEAR = 3.0  # deviations of one reading, and so 8 of a smoothed y
 QUIETEST = 1e-4  # of y's range: no sensor is taken to have less noise
-TUNED_EFFORT = 8  # there is no more hurry
 RESTORED_READINGS = 64  # until then, the noise that was known before is the better guess
 
 
@@ -38,7 +37,7 @@ def tune(tuner: Tuner, loop: Loop, process: Process) -> int:
         _move_origin(tuner, loop.shift)
         loop.shift = 0.0
         chores = FORGET
-    process.effort = tuner.effort if tuner.phase < TUNED else min(tuner.effort, TUNED_EFFORT)
+    process.effort = 1 + (tuner.effort >> 4) if is_proven(tuner) else tuner.effort  # no hurry
     if loop.fresh:
         _sense(tuner, loop, process)
     if APPROACHING <= tuner.phase <= TUNED:

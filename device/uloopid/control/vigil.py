@@ -19,7 +19,7 @@ ANSWERING, TESTING, WAITING, LOST = 0, 1, 2, 3
 # In the loop's own time, 1 / its crossover frequency:
 ANSWER_TIME = 3.0  # any plant that the loop controls has answered by then
 HOLD_TIME = 20.0  # the holding drive is the mean over this long
-SLOWEST_SWING = 6.0  # half a period. The loop has too much gain to cause a slower one.
+SLOWEST_SWING = 12.0  # half a period. The loop has too much gain to cause a slower one.
 
 PROGRESS = 0.1  # of what the model expects of y, or later of the error: that much is an answer
 STRIKES = 2  # recoveries that came to nothing
@@ -52,6 +52,7 @@ class Swings:
     length: float = 0.0  # of the last swing
     peak: float = 0.0
     u: float = 0.0  # at that change
+    y: float = 0.0
     first: float = 0.0  # the peak that this run began with
     count: int = 0
     gap: float = 0.0  # the last two
@@ -136,7 +137,7 @@ def is_tone(swings: Swings) -> bool:
     return r1 < 0.9 and abs(swings.r2 / (swings.r0 + 1e-37) + 1.0 - 2.0 * r1 * r1) < 0.3
 
 
-def oscillates(swings: Swings, u: float, gap: float, clear: float, pace: float) -> bool:
+def oscillates(swings: Swings, loop: Loop, gap: float, clear: float, pace: float) -> bool:
     """True at the end of each run of swings that has not died away."""
     swings.r0 += (gap * gap - swings.r0) / TONE_TICKS
     swings.r1 += (gap * swings.gap - swings.r1) / TONE_TICKS
@@ -149,8 +150,11 @@ def oscillates(swings: Swings, u: float, gap: float, clear: float, pace: float) 
         swings.count = 0
     if gap * swings.side > -max(clear, swings.ignored):
         return False
-    swings.count = swings.count + 1 if u != swings.u else 0  # a steady u causes none
-    swings.u = u
+    # The loop does not oscillate where u or y stands still.
+    moving = loop.u != swings.u and abs(loop.y - swings.y) > 0.5 * clear
+    swings.count = swings.count + 1 if moving else 0
+    swings.u = loop.u
+    swings.y = loop.y
     lasting = swings.count > SWINGS and swings.peak > DYING * swings.first
     if swings.count == 2 or swings.count > SWINGS:
         swings.first = swings.peak

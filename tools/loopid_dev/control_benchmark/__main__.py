@@ -9,7 +9,7 @@ from rich.table import Table
 
 from loopid_dev.control_benchmark import linear_figures, motion_figures, thermal_figures
 from loopid_dev.control_benchmark.thermal_figures import Figures, geometric_mean
-from loopid_dev.plants import motion, thermal
+from loopid_dev.plants import held_back, motion, thermal
 from loopid_dev.plants.families import FAMILIES
 
 _MEANS = ("settling", "SIMC settling", "load", "error")
@@ -24,9 +24,9 @@ def main() -> None:
     parser.add_argument("--y-limits", action="store_true", help="give the tuner the plants' own")
     args = parser.parse_args()
     seeds, tuner = args.seeds, "guarded" if args.y_limits else "ours"
-    heaters = [plant.__name__ for plant in thermal.PLANTS]
+    heaters = _names(thermal.PLANTS)
     one_way = [name for name in heaters if name not in ("Peltier", "Tank")]
-    drives = [plant.__name__ for plant in motion.PLANTS if plant is not motion.TTBridge]
+    drives = [name for name in _names(motion.PLANTS) if name != "TTBridge"]
     tables: dict[str, tuple[Sequence[str], Callable[[str], Figures]]] = {
         "cold": (heaters, lambda name: thermal_figures.cold_start(name, seeds, tuner)),
         "hot": (heaters, lambda name: thermal_figures.hot_start(name, seeds, tuner)),
@@ -41,6 +41,15 @@ def main() -> None:
             ("TTBridge", "BallBeam", "Balancer"),
             lambda name: motion_figures.drive(name, seeds, tuner),
         ),
+        "new cold": (
+            _names(held_back.THERMAL),
+            lambda n: thermal_figures.cold_start(n, seeds, tuner),
+        ),
+        "new hot": (
+            _names(held_back.THERMAL),
+            lambda n: thermal_figures.hot_start(n, seeds, tuner),
+        ),
+        "new motion": (_names(held_back.MOTION), lambda n: motion_figures.drive(n, seeds, tuner)),
         "linear": ([*FAMILIES, *linear_figures.MISHAPS], lambda name: _linear(name, args.linear)),
     }
     console = Console(width=200)
@@ -49,6 +58,10 @@ def main() -> None:
             parser.error(f"the tables are {', '.join(tables)}")
         names, measure = tables[title]
         console.print(_table(title, {name: measure(name) for name in names}))
+
+
+def _names(plants: Sequence[type]) -> list[str]:
+    return [plant.__name__ for plant in plants]
 
 
 def _linear(trial: str, count: int) -> Figures:

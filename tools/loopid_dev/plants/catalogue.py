@@ -1,6 +1,6 @@
 """The physical plants by name."""
 
-from loopid_dev.plants import motion, thermal
+from loopid_dev.plants import held_back, motion, thermal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -8,4 +8,5 @@ if TYPE_CHECKING:
 
 
 def find(name: str) -> "Any":
-    return next(getattr(module, name) for module in (thermal, motion) if hasattr(module, name))
+    modules = (thermal, motion, held_back)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
