@@ -148,6 +148,7 @@ def test_figures_agree_with_the_devices_own():
         ("time,setpoint,u,y,state\n", "no rows"),
         ("time,u,y\n1,2,3\n", "no column 'setpoint'"),
         ("time,setpoint,u,y,state\n0,1,two,3,ready\n", "damaged.*two"),
+        pytest.param("time,setpoint,u,y,state\n0,1,2," + "9" * 400, "damaged", id="overflow"),
     ],
 )
 def test_a_damaged_recording_is_refused_with_its_cause(tmp_path, rest, message):
@@ -155,3 +156,10 @@ def test_a_damaged_recording_is_refused_with_its_cause(tmp_path, rest, message):
     path.write_text("# loopid recording 1\n" + rest)
     with pytest.raises(CommandError, match=message):
         draw(path)
+
+
+def test_an_edited_recording_is_drawn_without_what_no_axis_can_hold(tmp_path):
+    path = tmp_path / "run.csv"
+    rows = "0,1,2,1e308,ready,1\n1,1,2,-1e308,ready,1\n"
+    path.write_text("# loopid recording 1\ntime,setpoint,u,y,state,theta$\\x$\n" + rows)
+    assert draw(path).stat().st_size > 1000

@@ -1,5 +1,6 @@
 """Draws a recording: the signals, and below them how the model and the gains moved."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from loopid_tools.watch.recording import FIRST_LINE, SIGNALS, create_new
 _SHADES = {"identifying": "gold", "holding": "lightblue", "failed": "tomato"}
 _SIGNAL_PANELS = 2
 _MOST_IN_LEGEND = 6
+_LARGEST = 1e100  # beyond what float32s can give, and within what an axis can span
 # A provisional model can be wild, and must not flatten the rest of its panel.
 _SCALE_QUANTILES = (0.02, 0.98)
 
@@ -26,7 +28,7 @@ def draw(recording: Path) -> Path:
         ("u", ["u"]),
         ("gain", ["gain"]),
         ("time (s)", ["time_constant", "dead_time"]),
-        ("parameters", [name for name in table if name.startswith("theta")]),
+        ("parameters", [name for name in table if re.fullmatch(r"theta\d+", name)]),
         ("PID gains", list(GAINS)),
     ]
     panels = [(label, names) for label, names in panels if names and set(names) <= set(table)]
@@ -63,11 +65,13 @@ def read_recording(path: Path) -> pd.DataFrame:
             if missing := [name for name in SIGNALS if name not in table]:
                 raise CommandError(f"{path} has no column {missing[0]!r}")
             table = table.astype({name: float for name in table if name != "state"})
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             raise CommandError(f"{path} is damaged: {str(error).strip()}") from None
     if table.empty:
         raise CommandError(f"{path} has no rows")
-    return table.replace([np.inf, -np.inf], np.nan)
+    numbers = table.columns.drop("state", errors="ignore")
+    table[numbers] = table[numbers].where(table[numbers].abs() <= _LARGEST)
+    return table
 
 
 def _shade_states(axes: Any, table: pd.DataFrame) -> None:
