@@ -24,6 +24,8 @@ NOISE_ALLOWANCE = 8.0
 GRAIN_ALLOWANCE = 4.0
 # The plant smooths u, so its detail counts for this share of y's at most.
 U_WEIGHT = 0.1
+# Half of that, in a block of this many paces: about one time constant.
+HALF_SHOWN = 0.4
 # A block takes in ticks only once they are an eighth of its length old, and show where they lead.
 PATIENCE = 8
 # float32 counts this many ticks with digits left for a fraction.
@@ -115,7 +117,7 @@ def _price(history: History, k: int, fill: float) -> float:
     length = float(ticks)
     share = float(history.ticks[k + 1]) / length
     # Once room is short, u's detail goes first, as far as the plant is too slow to show it.
-    weight = U_WEIGHT * max(length / (length + history.pace), 1.0 - fill)
+    weight = U_WEIGHT * max(length / (length + HALF_SHOWN * history.pace), 1.0 - fill)
     loss = weight * weight * _loss(history.u, k, share, length, fill)
     if readings > 0:
         loss += _loss(history.y, k, share, float(readings), fill)

@@ -24,7 +24,7 @@ from uloopid.models.process.predictor import (
     weigh,
 )
 from uloopid.models.process.survey import Survey
-from uloopid.models.process.transfer import LOAD, MEAN, OF_U, Y, Z
+from uloopid.models.process.transfer import LOAD, MEAN, Y, Z
 
 GATHERING, WEIGHING, SCORING = 0, 1, 2
 
@@ -198,8 +198,6 @@ def score(this: Pass, survey: Survey, estimate: Estimate) -> None:
     cost += (shown(estimate) if plant.a0 != 0.0 else 0.0) + (SHOWN if plant.a1 != 0.0 else 0.0)
     middle = survey.history.y.low / survey.y_range + 0.5
     estimate.side = 1.0 if middle > ONE_SIDED else -1.0 if middle < -ONE_SIDED else 0.0
-    # Only brief reversals tell a dead band from a speed's friction, which is the commoner.
-    cost += 2.0 * EARNED if plant.direction == OF_U and estimate.side == 0.0 else 0.0
     # A loop that holds still has negative feedback. The other sign is the controller's inverse.
     estimate.cost = NEVER if plant.b0 * survey.feedback > 0.0 else cost
     estimate.variance = (this.squares + NOISE_ROWS) / max(spare, 1.0)

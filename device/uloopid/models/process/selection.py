@@ -8,7 +8,7 @@ price.
 from uloopid.models.process.descent import Descent, match_drift, plan, retreat, take_step
 from uloopid.models.process.estimate import Estimate, copy_estimate
 from uloopid.models.process.history import NEVER, OPEN, remove
-from uloopid.models.process.likelihood import Pass, begin_pass, proceed, score
+from uloopid.models.process.likelihood import EARNED, Pass, begin_pass, proceed, score
 from uloopid.models.process.readings import Recorder, restart_recorder
 from uloopid.models.process.rivals import (
     AFRESH,
@@ -28,7 +28,8 @@ from uloopid.models.process.survey import (
     survey_block,
     take_copy,
 )
-from uloopid.models.process.verdict import NO_ANSWER, NO_DRIVE, SOUND, differ, judge
+from uloopid.models.process.transfer import OF_U, OF_Y
+from uloopid.models.process.verdict import NO_ANSWER, NO_DRIVE, SHARP, SOUND, differ, judge
 
 # The first three take little work at a time.
 SURVEYING, STARTING, PASSING, CHOOSING, STEPPING, JUDGING = 0, 1, 2, 3, 4, 5
@@ -50,7 +51,7 @@ PROOF = 2.5
 UPSET = 1e-3
 # A model gives way to one with up to twice its deviation. Otherwise the quiet would wear it down.
 AS_SURE = 2.0**2
-# Under feedback a load can pass for another plant, but not to within this.
+# A load cannot pass for another plant to within this.
 SURE = 0.025**2
 # The later half of a history replaces the whole if it has a third of the deviation.
 SURER = 3.0**2
@@ -80,6 +81,7 @@ class Search:
     untried: int = 0  # rivals, since the history or the best estimate last changed
     lost: bool = False  # the best estimate is no start for another
     proven: bool = False
+    young: bool = False  # the published estimate was not proven
     suspect: bool = False  # the later half of the history is of another plant
     verdict: int = 0
     provisional: bool = False  # the best estimate's sign is sure
@@ -153,7 +155,7 @@ def _choose(search: Search) -> bool:
         turn = search.turn
         search.turn = turn + (1 if kind == RECENT else 0) & CLOCK
     # A fresh start would lose a friction that the history may no longer show.
-    keep = kind == AFRESH and search.ready and search.best.plant.friction > 0.0 and not search.lost
+    keep = kind == AFRESH and search.ready and search.published.plant.friction > 0.0
     search.grace = 0 if keep else vary(search.trial, survey, kind, turn)
     if search.grace > 0:
         search.kind = kind
@@ -187,6 +189,12 @@ def _surveyed(search: Search) -> None:
         if not answered:
             search.untried = 0
             _announce(search, NO_ANSWER if driven else NO_DRIVE)
+        elif search.lost and search.ready and search.published.variance > 0.0:
+            # A quiet spell or a change has led the best estimate astray. The model keeps its form.
+            copy_estimate(search.published, search.trial)
+            search.trial.cost = NEVER
+            search.trial.at_rest = search.trial.steady = False
+            search.trial.drift = max(search.trial.drift, UPSET)
         elif search.lost:
             search.grace = start_afresh(search.trial, survey, 0)
 
@@ -228,7 +236,11 @@ def _step(search: Search) -> int:
             return STARTING
         best.converged = best.converged or search.won
         return JUDGING
-    better = trial.cost < best.cost and search.kind != RECENT
+    # Only brief reversals tell a speed's friction from a dead band, and it is the commoner.
+    rubs = (1 if trial.plant.direction == OF_Y else 0) - (1 if best.plant.direction == OF_Y else 0)
+    either = trial.plant.direction + best.plant.direction == OF_Y + OF_U and trial.side == 0.0
+    target = best.cost + (2.0 * EARNED * float(rubs) if either else 0.0)
+    better = trial.cost < target and search.kind != RECENT
     if better:
         search.won = True
         copy_estimate(trial, best)
@@ -239,7 +251,7 @@ def _step(search: Search) -> int:
     if promise < CONVERGED and not (early and search.passes == 1 and search.kind != RECENT):
         trial.converged = True
         best.converged = best.converged or better
-    elif search.passes < MOST_PASSES and (early or trial.cost - HOPE * promise <= best.cost):
+    elif search.passes < MOST_PASSES and (early or trial.cost - HOPE * promise <= target):
         take_step(descent, trial)
         return STARTING
     return JUDGING
@@ -257,7 +269,9 @@ def _announce(search: Search, verdict: int) -> None:
     search.holding = search.ready
     doubt = best.doubt
     if search.ready and verdict == SOUND:
-        credible = doubt < SURE or search.survey.feedback == 0.0
+        # Under feedback a load can pass for another plant: over many moves less than over few.
+        credible = doubt < (SURE if search.proven else SHARP * SHARP)
+        credible = credible or search.survey.feedback == 0.0 or (search.proven and search.young)
         if credible and differ(best, published):
             search.holding = False
         else:
@@ -268,9 +282,8 @@ def _announce(search: Search, verdict: int) -> None:
             doubt = min(doubt, published.doubt)
     if not search.holding:
         copy_estimate(best, published)
-        # Few moves under feedback may have hidden a load, so a later model need not be as sure.
-        young = not search.proven and search.survey.feedback != 0.0
-        published.doubt = max(doubt, SURE) if young else doubt
+        published.doubt = doubt
+        search.young = not search.proven
         search.ready = verdict == SOUND
 
 
