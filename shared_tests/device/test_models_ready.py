@@ -76,6 +76,38 @@ def test_ready_models_of_ordinary_records_are_right(name, orders, seeds):
     assert orders or ready >= 0.95 * len(outcomes)
 
 
+def cycling(plant, relay):
+    """u and y under one sine, or under a relay with hysteresis."""
+    period = plant.plant_time * plant.chance.spread(0.7, 12)
+    band = 3 * plant.noise + plant.y_range * plant.chance.spread(0.003, 0.1)
+    rows, level = [], 0.4
+    for tick in range(int(40 * plant.plant_time)):
+        y = plant.read()
+        error = (plant.y_centre - y) * np.sign(plant.gain)
+        if not relay:
+            level = 0.4 * np.sin(2 * np.pi * tick / period)
+        elif abs(error) > band:
+            level = 0.4 * np.sign(error)
+        rows.append((plant.u_centre + level * plant.u_range, y))
+        plant.step(rows[-1][0])
+    return tuple(np.transpose(rows))
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(1000, 1006), pytest.param(range(1000, 1100), marks=pytest.mark.long)], ids=len
+)
+@pytest.mark.parametrize("relay", [False, True])
+def test_one_frequency_does_not_prove_wrong_orders(relay, seeds):
+    outcomes = []
+    for plant in map(LinearPlant, seeds):
+        signals, (na, delay, decimate) = cycling(plant, relay), well_set(plant)
+        for settings in ((1, 1, 1, 1), (2, 2, 1, 1), (na, 2, delay, decimate)):
+            outcomes.append(judged(plant, signals, "ARX", *settings)[:3])
+    ready, wrong, wrong_sign = np.sum(outcomes, axis=0)
+    print(f"\n{ready} of {len(outcomes)} ready; {wrong} ever 25% off, {wrong_sign} wrong in sign")
+    assert wrong <= 0.12 * len(outcomes) and not wrong_sign
+
+
 def regulated(kp, ki, load=0.0, smoothing=1.0, ticks=6000):
     """A lag of 9 ticks and a gain of 500, with 1% of noise, held at one set-point."""
     random = np.random.default_rng(0)

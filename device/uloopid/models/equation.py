@@ -223,6 +223,7 @@ def adopt(equation: Equation, factor: Factor) -> None:
 def erase(equation: Equation) -> None:
     """Forget everything but the model's own `Fit`."""
     sampler, sums, run, standard = equation.sampler, equation.sums, equation.run, equation.standard
+    cycles = run.cycles
     fit = equation.window.fit if equation.window.size else equation.rls.fit
     restart_rls(equation.rls)
     restart_window(equation.window)
@@ -240,6 +241,7 @@ def erase(equation: Equation) -> None:
         (run.errors, run.squares, run.leverage, run.gain_squares),
         (run.last_u, run.moves, run.met, run.mean, run.spread),
         run.products,
+        (cycles.pole, cycles.last, cycles.once, cycles.twice, cycles.whole, cycles.left),
         (standard.best, standard.trend, standard.squares, standard.noise),
     ):
         for values in group:

@@ -8,6 +8,7 @@ most E q'(X'X)^-1 q, where q is the change in a row when y settles 1 higher.
 from uloopid.estimators.factor import HUGE, TINY, Factor
 from uloopid.estimators.solution import variance
 from uloopid.kernel import matrix, vector
+from uloopid.models.cycles import Cycles, notch, only_cycles
 from uloopid.models.poles import Poles, decays, expand, value_at
 from uloopid.models.residuals import Residuals, bounded
 from uloopid.models.sampling import Sampler, slot
@@ -50,6 +51,7 @@ class FreeRun:
     in_terms: "Vector"
     q: "Vector"
     poles: Poles
+    cycles: Cycles
 
     def __init__(self, n: int, inputs: int, outputs: int, na: int, nc: int) -> None:
         self.errors = vector(outputs * (na + 1))
@@ -66,6 +68,7 @@ class FreeRun:
         self.in_terms = vector(n)
         self.q = vector(n)
         self.poles = Poles(outputs, max(na, nc))
+        self.cycles = Cycles(inputs + outputs)
 
 
 def note_signals(run: FreeRun, sampler: Sampler, sums: Residuals) -> None:
@@ -76,6 +79,7 @@ def note_signals(run: FreeRun, sampler: Sampler, sums: Residuals) -> None:
         deviation = now[j] - mean[j]
         mean[j] = now[j] - (deviation - deviation / sums.rows)
         run.spread[j] = bounded(lam * run.spread[j] + deviation * (now[j] - mean[j]))
+        notch(run.cycles, j, now[j] - mean[j], run.spread[j] / sums.rows, lam)
         if j < r:
             for i in range(m):
                 row = run.products[i]
@@ -171,6 +175,8 @@ def predicts_well(run: FreeRun, terms: Terms, sums: Residuals) -> bool:
         return False
     if mirrors(run, terms, OVER_MIRROR * pull * horizon / share):
         return False
+    if only_cycles(run.cycles, len(run.moves), run.squares):
+        return False
     # The longest time constant T with (systematic + SETTLING_TIMES T / age) risk / share allowed.
     slowest = run.pace * run.age / SETTLING_TIMES * (ALLOWED * share / risk - systematic)
     return slowest > horizon or (slowest > 1.0 and decays(poles, slowest / (slowest - 1.0)))
@@ -193,6 +199,8 @@ def start_again(run: FreeRun, from_measurements: bool) -> None:
     run.age = 0.0
     for j in range(len(run.met)):
         run.met[j] = 0.0
+    for j in range(len(run.mean)):
+        run.cycles.whole[j] = run.cycles.left[j] = 0.0
     for i in range(len(run.squares)):
         run.squares[i] = 0.0
     for k in range(len(run.errors) if from_measurements else 0):

@@ -19,6 +19,9 @@ STRONGEST_PULL = 0.5
 MOST_MAGNIFIED = 1e4  # a lasting error, by a double integrator
 LEAST_PACE = 0.2  # extended least squares settles in proportion to C(1)
 LEAST_SYSTEMATIC = 0.25  # of the risk, where the residuals are white
+CYCLIC = 0.3  # the most of an input's variance that a notch leaves, where it only cycles
+BEYOND_CYCLE = 0.03  # the share that it must then leave of each output
+OVER_ERRORS = 4.0  # and besides that, this many times the run's squared errors
 
 
 class Movement(NamedTuple):
@@ -30,6 +33,10 @@ class Movement(NamedTuple):
     """(rows, r + m), as a fading sum of squares."""
     unmirrored: Array
     """(rows, m): the least of each output's variance that one present input leaves unexplained."""
+    squares: Array
+    """(rows, r + m): the square of each signal's deviation from its mean."""
+    notched: Array
+    """(rows, r + m): the same without the signal's main frequency."""
 
 
 def movement(
@@ -38,7 +45,8 @@ def movement(
     """`signals` are those of one tick for each row, inputs first, and `u` the row's own inputs."""
     r = len(delayed)
     signals = signals - signals[0]
-    mean = faded(signals, forgetting) / faded(np.ones((len(signals), 1)), forgetting)
+    rows = faded(np.ones((len(signals), 1)), forgetting)
+    mean = faded(signals, forgetting) / rows
     before, after = signals - np.insert(mean[:-1], 0, 0.0, axis=0), signals - mean
     variance = faded(before * after, forgetting) + TINY
     mirrored = np.zeros_like(variance[:, r:])
@@ -46,7 +54,21 @@ def movement(
         covariance = faded(before[:, [j]] * after[:, r:], forgetting)
         mirrored = np.maximum(mirrored, covariance**2 / variance[:, [j]])
     unmirrored = variance[:, r:] - mirrored if delayed.any() else np.full_like(mirrored, np.inf)
-    return Movement(np.diff(u, axis=0, prepend=[first_u]) ** 2, variance, unmirrored)
+    steps = np.diff(u, axis=0, prepend=[first_u]) ** 2
+    notched = np.transpose([_notched(*x) for x in zip(after.T, (variance / rows).T, strict=True)])
+    return Movement(steps, variance, unmirrored, after**2, notched**2)
+
+
+def _notched(signal: Array, variance: Array) -> list[float]:
+    """The mean of the signal and itself after two all-pass stages, whose pole follows its cycle."""
+    out, pole, past = [], 0.0, (0.0, 0.0, 0.0)
+    for x, floor in zip(signal.tolist(), variance.tolist(), strict=True):
+        quarter = past[0] + pole * (past[1] - x)
+        half = past[1] + pole * (past[2] - quarter)
+        past, rest = (x, quarter, half), (x + half) / 2
+        pole += (1 - abs(pole)) ** 2 / 2 * rest * quarter / (rest**2 + quarter**2 + floor + TINY)
+        out.append(rest)
+    return out
 
 
 def predicts_well(
@@ -65,14 +87,20 @@ def predicts_well(
 
     rows = np.arange(len(age))
     began = np.maximum.accumulate(np.where(age == 0, rows, 0))
-    remembered = faded(moved.steps, forgetting) + TINY
-    unmet = forgetting ** (rows - began)[:, None] * remembered[began]
-    share = (1 - unmet / remembered).min(axis=1)
+
+    def in_run(values: Array) -> Array:
+        total = faded(values, forgetting)
+        return total - forgetting ** (rows - began)[:, None] * total[began]
+
+    share = (in_run(moved.steps) / (faded(moved.steps, forgetting) + TINY)).min(axis=1)
+    r, whole, left = moved.steps.shape[1], in_run(moved.squares), in_run(moved.notched)
+    cyclic = np.all(left[:, :r] <= CYCLIC * whole[:, :r], axis=1)
+    cyclic &= np.any(left[:, r:] < BEYOND_CYCLE * whole[:, r:] + OVER_ERRORS * squares, axis=1)
     pace = np.clip(model.noise_gain.min(axis=1), LEAST_PACE, 1)
     slowest = pace * age / SETTLING * (TOLERANCE**2 * share / (risk + TINY) - systematic)
     long_enough = (slowest > horizon) | ((slowest > 1) & (radius * slowest < slowest - 1))
     causal = share * moved.unmirrored.T > OVER_MIRROR * pull * horizon * squares.T
-    return (share > NEW_MOVES) & long_enough & ~alternates & np.all(causal, axis=0)
+    return (share > NEW_MOVES) & long_enough & ~alternates & ~cyclic & np.all(causal, axis=0)
 
 
 def _run(

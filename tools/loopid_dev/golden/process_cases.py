@@ -24,7 +24,7 @@ def cases() -> Iterator[Case]:
     yield "processmodel_gaps_and_a_spike", _lagging(vector, plant_time=16)
 
     vector = _responding(_record(_lags(1.5, [20, 6], dead_time=2), _pi(0.8, 0.04), hold=70), 108)
-    yield "processmodel_in_a_loop", _lagging(vector, plant_time=28)
+    yield "processmodel_in_a_loop", _lagging(vector, plant_time=28).resume(ROWS // 2)
 
     vector = _responding(_record(_motor(), lambda level, y: level, hold=30), ticks=48)
     vector.check("m.friction", limits.TRADED, at=LAST)
