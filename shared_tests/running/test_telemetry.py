@@ -42,9 +42,8 @@ def run(sender, dt, ticks):
 
 def status_of(connect, *args):
     console = connect()
-    run(Telemetry(1.0, *args), 1.0, 1)
-    (status,) = decoded(console.heard(), Status)
-    return status
+    run(Telemetry(1.0, *args), 1.0, 2)
+    return decoded(console.heard(), Status)[-1]
 
 
 def stream(connect, ticks=100):
@@ -92,7 +91,7 @@ def test_a_process_model_says_why_it_is_not_ready(connect):
 def test_changes_of_gains_and_state_arrive(connect):
     console, pid = connect(), PID(1, 0, 0, 1, y_limits=(0, 1))
     sender = Telemetry(1, None, pid)
-    run(sender, 1, 1)
+    run(sender, 1, 2)
     pid.kp = 3
     for _ in range(3):
         pid.step(0.5, 2)
@@ -158,16 +157,17 @@ def test_loops_share_the_link(connect):
         assert {s.name for s in decoded(console.heard(), Status) if s.loop == loop} == {name}
 
 
-def test_a_program_that_reads_its_console_loses_nothing(connect):
+@pytest.mark.parametrize(("dt", "ticks"), [(0.01, 10), (2.0, 1)])
+def test_a_program_that_reads_its_console_loses_nothing(connect, dt, ticks):
     console, typed = connect(), bytearray()
     console.alive = False
-    sender = Telemetry(0.01)
+    sender = Telemetry(dt)
     for _ in range(20):
         console.input += b"42\n"
-        run(sender, 0.01, 10)
+        run(sender, dt, ticks)
         typed += console.input
         console.input.clear()
-        run(sender, 0.01, 3)
+        run(sender, dt, 3)
     assert typed == b"42\n" * 20
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 REQUEST = 7  # BEL, which the REPL ignores
-_UNREAD_US = 120_000  # input that has lain this long is not being read by the program
+_UNREAD_US = 120_000  # input that has lain this much over a tick is not being read by the program
 _BUSY_MS, _IDLE_MS = 4, 60  # between turns while the loop waits
 
 
@@ -26,6 +26,7 @@ class Link:
         self.lines: Lines = Lines()
         self.loops = 0
         self.reads = 0  # bytes of input that one turn has time for
+        self.period = 0  # of the slowest loop, in microseconds
         self.set_baud(None)
         self._write: Any = getattr(sys.stdout, "buffer", sys.stdout).write
         burst = memoryview(self.lines.burst)  # type: ignore[arg-type]
@@ -77,7 +78,7 @@ class Link:
         now = clock.ticks_us()
         if not self._unread:
             self._unread, self._unread_at = True, now
-        return not 0 <= clock.ticks_diff(now, self._unread_at) < _UNREAD_US
+        return not 0 <= clock.ticks_diff(now, self._unread_at) < _UNREAD_US + self.period
 
     def _chore(self) -> int:
         self.serve()

@@ -62,6 +62,7 @@ class Telemetry:
         self._lines: Lines = link.lines
         self._report: Report = Report(link.loops % MOST_LOOPS, period)
         link.loops += 1
+        link.period = max(link.period, period)
         link.reads = 4 + period // _US_PER_READ
         self._status = memoryview(self._report.status)  # type: ignore[arg-type]
         self._stream = BytesIO(bytearray(4 * STATUS))
