@@ -191,7 +191,9 @@ def _take_gains(tuner: Tuner, law: Law, sign: float, ready: bool) -> bool:
     if design.score == 0.0 or best.pace > SLOWEST or best.kp * sign < 0.0:
         return sound
     growth = abs(best.ki) / (abs(law.ki) + 1e-30)
-    if ready:
+    if not tuning.derivative and sound:
+        return True  # the plant rings where no model shows it, so none may raise the gains
+    if ready and tuning.derivative:
         # A model that asks for lower gains has explained that much of an oscillation.
         tuning.caution = between(growth, 1.0, tuning.caution)
     proven = is_proven(tuner)

@@ -48,7 +48,7 @@ class Probe:
     complete: bool = False  # or the other way round
     ticks: float = 0.0  # of listening, of the ramp, or of a stall
     window: float = 0.0  # ticks to listen for, beyond the least
-    spent: float = 0.0  # ticks of full drive
+    spent: float = 0.0  # ticks' worth of full drive
     retreats: int = 0  # that have ended
     failures: int = 0  # ways that moved nothing
     start: float = 0.0  # y when it began to listen, or to ramp
@@ -86,7 +86,9 @@ def explore(probe: Probe, loop: Loop, sensed: Sensed) -> float:
     done = probe.toward * (sensed.y - probe.start)
     ahead = probe.toward * (heading(probe, sensed) - probe.start)
     probe.ticks += float(loop.ticks)
-    probe.spent += float(loop.ticks) if probe.reach == 1.0 else 0.0
+    probe.spent += (
+        probe.reach * float(loop.ticks) if probe.reach == 1.0 or not probe.outrun else 0.0
+    )
     if done > sensed.clear + PROGRESS * distance and probe.coasting == 0.0:
         probe.coasting = probe.ticks * (1.0 if probe.drift > 0.0 else COASTING)
     if ahead >= distance:
@@ -119,7 +121,7 @@ def _judge(probe: Probe, loop: Loop, sensed: Sensed, done: float, distance: floa
     allowed = 2.0 * sensed.clear + DRIFTING * probe.drift * ticks
     wrong = unknown and -done > allowed + (WRONG_WAY * distance if both_ways else 0.0)
     patience = probe.patience * (1.0 if both_ways else 2.0)
-    if probe.spent + 0.5 * probe.ramp > patience or (wrong and both_ways):
+    if probe.spent + 1.0 > patience or (wrong and both_ways):
         probe.failures += 1 if both_ways and unknown else 2
         probe.spent = 0.0
         listen(probe, sensed.y)
@@ -176,7 +178,9 @@ def stalls(probe: Probe, loop: Loop, sensed: Sensed) -> bool:
     progress = (sensed.y - probe.mark) * (1.0 if error > 0.0 else -1.0)
     answered = progress > sensed.clear + PROGRESS * abs(error)
     idle = loop.u == loop.safe or loop.low < loop.u < loop.high
-    probe.spent = 0.0 if answered or idle else probe.spent + float(loop.ticks)
+    probe.spent = (
+        0.0 if answered else max(probe.spent + float(-loop.ticks if idle else loop.ticks), 0.0)
+    )
     if answered or idle or progress < 0.0:
         probe.mark = sensed.y
     return probe.spent > 2.0 * probe.patience

@@ -187,7 +187,7 @@ def friction(reference: Reference, u: float) -> float:
     plant = reference.plant
     if plant.direction == OF_U:
         return min(max(u, -plant.friction), plant.friction)
-    motion = reference.anchor + reference.x[Y]
+    motion = reference.anchor + (reference.x[Y] if abs(reference.anchor) < reference.still else 0.0)
     if plant.direction == OF_RATE:
         motion = reference.rate * reference.horizon + PRESSING * reference.gap
     motion = motion if plant.b0 > 0.0 else -motion

@@ -34,7 +34,7 @@ _REASONS = (
 _SLICE = 0.002
 _NO_FPU = (4, 5, 6, 11)  # MicroPython's numbers for armv6m, armv7m, armv7em and rv32imc
 _MOST_EFFORT = 64
-_RAMP = 1.0  # seconds from the safe output to a limit, but 30 to 200 ticks
+_RAMP = 1.0  # seconds from the safe output to a limit, plus 20 ticks, up to 200
 _LONGEST_CUT = 6 * 3600  # seconds for which it waits for the power, but at most 80,000 ticks
 _NAN = float("nan")
 

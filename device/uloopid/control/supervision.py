@@ -18,8 +18,9 @@ from uloopid.control.vigil import LOST, WAITING, heed, oscillates
 from uloopid.models.process.selection import Search
 
 REFUTED = 4.0  # times the band: a gap that no sound model leaves
+REACHED = 0.8  # of y's range
 MOST_CAUTION = 64.0
-HARD_SWING = 0.25  # of u's range, each way
+HARD_SWING = 0.25  # of the signal's range, each way
 RESPONSE_TIME = 10.0  # times the loop's pace
 FITTING = 200.0  # slices that the model needs for a step
 FIRST_TEST = 4  # times the band
@@ -34,9 +35,14 @@ def supervise(tuner: Tuner, loop: Loop, search: Search) -> None:
     plant = tuner.reference.plant
     heed(tuner.answer, loop, plant, sensed.y, sensed.clear, tuning.pace)
     lost = tuner.answer.state == LOST
-    if not (tuning.tuned or search.ready):
-        # The model may be one of a floating input, or of a sensor that has fallen out.
-        lost = lost or stalls(probe, loop, sensed) or tuner.answer.state == WAITING
+    if not tuning.tuned:
+        # The model may be one of a floating input, or of a sensor that has fallen out. Only a ready
+        # one, with y still as far as it ever got, shows a set-point out of reach.
+        spent = search.ready and abs(sensed.y - probe.start) > REACHED * tuning.y_range
+        stalled = stalls(probe, loop, sensed) and (
+            tuner.answer.unchanged > probe.patience or not spent
+        )
+        lost = lost or stalled or tuner.answer.state == WAITING
     if not tuning.tuned and abs(tuner.reference.gap) > REFUTED * tuner.band:
         tuning.unexplained = 1.0  # whatever the fit claimed, almost any other will do better
     if tuner.phase == APPROACHING and abs(loop.setpoint - sensed.y) < abs(sensed.y - probe.start):
@@ -90,7 +96,7 @@ def _back_off(tuner: Tuner, loop: Loop) -> None:
         return
     tuner.swing = swing if tuner.cuts == 0 else tuner.swing
     by = 2.0
-    unchanged = 0.5 * tuner.swing < swing < 2.0 * tuner.swing
+    unchanged = 0.5 * tuner.swing < swing < min(2.0 * tuner.swing, HARD_SWING * tuning.y_range)
     if tuning.tuned and tuner.cuts == 2 and unchanged and not hard:
         by = 0.25
         tuner.swings.ignored = 2.0 * swing

@@ -140,7 +140,9 @@ def track(tuner: Tuner, loop: Loop) -> None:
     u = restrain(tuner.answer, u + friction(reference, SHARP * u)) + loop.feedforward
     law.feedforward = loop.feedforward
     if not (tuner.tuning.tuned or tuner.tuning.followed):
-        past = heading(tuner.probe, tuner.sensed) - tuner.target
+        # A slow plant's first model knows its coasting better than the probe does.
+        ahead = tuner.sensed.y if tuner.probe.complete else heading(tuner.probe, tuner.sensed)
+        past = ahead - tuner.target
         astray = abs(past) > 2.0 * tuner.band + abs(tuner.nudge)
         u = bound(tuner.probe, loop, u, past * reference.plant.b0 if astray else 0.0)
     if tuner.fading > 0:
