@@ -35,7 +35,7 @@ class AsyncLoops:
         else:
             self._schedulers = 1  # CPython's cancels every task
 
-    async def __call__(
+    async def loop(
         self,
         controller: "Any",
         read: "Callable[[], Any]",
@@ -63,6 +63,8 @@ class AsyncLoops:
         finally:
             self._driving.discard(run)
             run.stop()
+
+    __call__ = loop
 
     def _guarded(self, task: "Any" = None) -> "Any":
         self._schedulers += 1
