@@ -16,6 +16,7 @@ WIDEST_STEP = 0.45  # as a share of the frequency
 NARROWEST_STEP = 1e-4
 MOST_TURN = 0.2  # between neighbours, so that no resonance hides between them
 TERMS_IN_D = 3  # a polynomial's further terms go on in powers of 1/z
+SLIGHT = 0.05  # an |L| so small, or so large twice over, sets no bound on the set-point weight
 TINY = 1e-37
 
 
@@ -136,8 +137,8 @@ def assess(plant: Response, pid: Pid, peak: float) -> None:
         open_loop(plant, pid, i)
         gain = size(z.re, z.im)
         if i == 0 or gain >= 1.0:
-            between = min(max(gain, 1.0), 1.0 + WIDEST_STEP)
-            pid.pace = 1.0 / (size(plant.d_re[i], plant.d_im[i]) * between)
+            beyond = min(max(gain, 1.0), 1.0 + WIDEST_STEP)
+            pid.pace = 1.0 / (size(plant.d_re[i], plant.d_im[i]) * beyond)
         z.re += 1.0
         distance = z.re * z.re + z.im * z.im
         nearest = min(nearest, distance if i < plant.known or z.re > 0.0 else 0.0)
@@ -145,7 +146,7 @@ def assess(plant: Response, pid: Pid, peak: float) -> None:
         if i > 0:
             total += turn(last, now)
         last = now
-        if i < plant.known:
+        if i < plant.known and SLIGHT < gain < 1.0 / (SLIGHT * SLIGHT):
             # |weight kp + ki / d| <= peak |1 + L| / |P|, where 1 / d = 1/2 - j d.im / (2 d.re).
             divide(z, plant.re[i], plant.im[i])
             across = 0.5 * pid.ki * plant.d_im[i] / plant.d_re[i]

@@ -74,6 +74,7 @@ class SelfTuningPID(Controller):
         wrap: "float | None" = None,
     ) -> None:
         self._model = ProcessModel()
+        self._process: Process = self._model.state
         self._tuner: Tuner = Tuner()
         self._design: Design = self._tuner.redesign.design  # naming it on each tick would allocate
         super().__init__(dt, limits, safe_output, wrap, y_limits)
@@ -177,13 +178,13 @@ class SelfTuningPID(Controller):
         loop = self._loop
         self._take(setpoint, y, feedforward, ticks)
         tuner = self._tuner
-        chores = tune(tuner, loop, self._model.state)
+        chores = tune(tuner, loop, self._process)
         if chores & DESIGN:
             design_on(self._design, tuner.effort)
+        elif chores & FORGET:
+            self._model.reset()
         if chores & REGULATE:
             regulate(loop)
-        if chores & FORGET:
-            self._model.reset()
         u = loop.u
         self._model.update(u, loop.y if chores & RECORD else _NAN, loop.ticks)
         return u
@@ -246,8 +247,7 @@ class SelfTuningPID(Controller):
             numerator=(plant.b1, plant.b0),
             denominator=(plant.a2, plant.a1, plant.a0),
         )
-        process: Process = self._model.state
-        held = process.search.published.plant
+        held = self._process.search.published.plant
         held.direction, held.load = plant.direction, plant.load
 
     def _resume(self, phase: int) -> None:

@@ -19,13 +19,13 @@ ANSWERING, TESTING, WAITING, LOST = 0, 1, 2, 3
 # In the loop's own time, 1 / its crossover frequency:
 ANSWER_TIME = 3.0  # any plant that the loop controls has answered by then
 HOLD_TIME = 20.0  # the holding drive is the mean over this long
-SLOWEST_SWING = 12.0  # half a period. The loop has too much gain to cause a slower one.
+SLOWEST_SWING = 12.0  # half a period. A slower one is a load's.
 
 PROGRESS = 0.1  # of what the model expects of y, or later of the error: that much is an answer
 STRIKES = 2  # recoveries that came to nothing
 LEAST_ROOM = 0.025  # of u's range: with less to spare, there is nothing to hold back
 SWINGS = 6  # half periods in a row, which noise and a passing load do not make
-TONE_TICKS = 32.0
+TONE_TICKS = 32.0  # over which the autocorrelation is taken
 DYING = 0.85  # a swing this share of the first, after all of those
 
 
@@ -85,34 +85,37 @@ def heed(answer: Answer, loop: Loop, plant: Transfer, y: float, clear: float, pa
         return
     if progress < 0.0:
         answer.worst = y
-    frozen = abs(loop.u - answer.u) > 0.25 * room
     answer.impossible = answer.impossible or way * (answer.load - answer.hold) > 2.0 * span
     hard = way * (loop.u - answer.hold) > 0.5 * room > LEAST_ROOM * span
-    if (
-        answer.state != ANSWERING
-        or (hard and limit != loop.safe)
-        or (frozen and hard and answer.unchanged > pace)
-    ):
+    # u has moved since the reading last did. Nothing else is suspect while u is only safe.
+    ignored = abs(loop.u - answer.u) > 0.25 * room
+    suspect = limit != loop.safe or (ignored and answer.unchanged > pace)
+    if answer.state != ANSWERING or (hard and suspect):
         answer.ticks += ticks
     time = max(ANSWER_TIME * pace + 4.0 * clear / rate, answer.least_time)
-    if answer.ticks <= (answer.longest_wait if answer.state == WAITING else time):
-        return
-    answer.ticks = 0.0
-    if (frozen and answer.unchanged > time) or answer.state == WAITING:
+    if answer.ticks > (answer.longest_wait if answer.state == WAITING else time):
+        answer.ticks = 0.0
+        if answer.state == WAITING or (ignored and answer.unchanged > time):
+            answer.state = LOST
+        elif answer.state == TESTING:
+            _conclude(answer)
+        elif limit != loop.safe:
+            answer.strikes += 1
+            answer.furthest = abs(error)
+            answer.state = TESTING if answer.strikes <= STRIKES else LOST
+            answer.expected = answer.load - 0.5 * (loop.u - answer.hold)
+
+
+def _conclude(answer: Answer) -> None:
+    """A real load is the same under less drive. One that only stands for no answer falls with u."""
+    if answer.impossible:
         answer.state = LOST
-    elif answer.state == ANSWERING and limit != loop.safe:
-        answer.strikes += 1
-        answer.furthest = abs(error)
-        answer.state = TESTING if answer.strikes <= STRIKES else LOST
-        answer.expected = answer.load - 0.5 * (loop.u - answer.hold)
-    elif answer.state == ANSWERING:
-        return
-    elif way * (answer.load - answer.expected) > 0.0 and not answer.impossible:
+    elif answer.way * (answer.load - answer.expected) > 0.0:
         answer.state = ANSWERING
         answer.hold = answer.load
         answer.strikes -= 1
     else:
-        answer.state = LOST if answer.impossible else WAITING
+        answer.state = WAITING
 
 
 def slope_gain(plant: Transfer, pace: float) -> float:
