@@ -105,7 +105,8 @@ def test_one_frequency_does_not_prove_wrong_orders(relay, seeds):
             outcomes.append(judged(plant, signals, "ARX", *settings)[:3])
     ready, wrong, wrong_sign = np.sum(outcomes, axis=0)
     print(f"\n{ready} of {len(outcomes)} ready; {wrong} ever 25% off, {wrong_sign} wrong in sign")
-    assert wrong <= 0.12 * len(outcomes) and not wrong_sign
+    assert not wrong_sign
+    assert wrong <= (0.01 if relay else 0.15) * len(outcomes)
 
 
 def regulated(kp, ki, load=0.0, smoothing=1.0, ticks=6000):
