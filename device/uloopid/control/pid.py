@@ -251,7 +251,7 @@ class Controller:
         loop.far = self._origin != 0
         loop.pending_shift += float(by)
 
-    def _save(self, kind: str, records: "tuple[Any, ...]" = (), omit: str = "") -> bytes:
+    def _save(self, kind: str, records: "tuple[Any, ...]" = ()) -> bytes:
         from uloopid.runtime.saved_state import save
 
         kept, law = Kept(), self._loop.law
@@ -260,21 +260,16 @@ class Controller:
         low, high = self._limits
         kept.integral = float(min(max(low - law.feedforward, law.integral), high - law.feedforward))
         kept.tripped = self._loop.mode == TRIPPED
-        return save(kind, (kept,) + records, omit)
+        return save(kind, (kept,) + records)
 
     def _restore(
-        self,
-        data: bytes,
-        kind: str,
-        records: "tuple[Any, ...]" = (),
-        fixed: str = "",
-        omit: str = "",
+        self, data: bytes, kind: str, records: "tuple[Any, ...]" = (), fixed: str = ""
     ) -> None:
         from uloopid.runtime.saved_state import restore
 
         kept = Kept()
         kept.dt = self._dt
-        restore(data, kind, (kept,) + records, fixed, omit, _LARGEST_SAVED)
+        restore(data, kind, (kept,) + records, fixed, largest=_LARGEST_SAVED)
         self._set_gains((kept.kp, kept.ki, kept.kd))
         self._restart(None)
         self._loop.law.integral = kept.integral
