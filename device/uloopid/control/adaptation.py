@@ -28,6 +28,7 @@ SURE = 0.1**2  # the variance of a fit's response at the crossover, over its siz
 EXPLAINED = 1e-3  # a fit that leaves less to the load explains y well enough
 HIDDEN = 0.1  # of the first ramp's time: a delay that it is too smooth to show
 LASTING = 0.05  # of u's range
+NEARER = 0.85  # of the distance that y started from
 RETREATS = 3  # of the ramp, which tell a dead band from dead time
 LEAST_MARGIN = 0.45  # gains that have less on a new model are replaced
 WORTHWHILE = 1.25  # and so are those whose ki can grow by this factor
@@ -78,7 +79,10 @@ def _is_usable(tuner: Tuner, loop: Loop, search: Search) -> bool:
     """Whether a fit is plausible; and then, whether it is ready or the best to be had."""
     probe = tuner.probe
     plant = search.published.plant
-    sign = tuner.reference.plant.b0 if tuner.phase > APPROACHING else probe.direction
+    # While y is clearly on its way, the sign that has brought it there stands.
+    nearer = abs(loop.setpoint - loop.y) < NEARER * abs(loop.setpoint - probe.start)
+    sure = tuner.phase > APPROACHING or (tuner.phase == APPROACHING and nearer)
+    sign = tuner.reference.plant.b0 if sure else probe.direction
     if plant.b0 == 0.0 or plant.b0 * sign < 0.0 or (tuner.phase == TUNED and not tuner.adapt):
         return False
     if tuner.phase <= APPROACHING and tuner.phase != FOLLOWING and probe.direction == 0.0:
