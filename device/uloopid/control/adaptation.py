@@ -44,8 +44,7 @@ def learn(tuner: Tuner, loop: Loop, process: Process) -> bool:
     news = fit.time if search.holding else -1 - search.fits
     if tuner.judged != news:
         tuner.judged = news
-        tuner.to_design = _is_usable(tuner, loop, search)
-        tuner.to_adopt = tuner.to_design and not is_proven(tuner)
+        tuner.to_adopt = tuner.to_design = _is_usable(tuner, loop, search)
     if tuner.to_adopt and tuner.phase != FOLLOWING and _adopt(tuner, loop, process):
         tuner.to_adopt = False
     elif design.stage == DONE:
@@ -65,7 +64,8 @@ def learn(tuner: Tuner, loop: Loop, process: Process) -> bool:
         if design.stage != DOUBTING:
             return True
         weigh(tuner.redesign, fit, tuner.effort)
-    elif tuner.to_design:
+    elif tuner.to_design and (not tuner.to_adopt or tuner.phase == FOLLOWING):
+        # Gains for one plant could make another, as the reference, oscillate at a limit.
         tuner.to_design = False
         design.derivative = tuner.tuning.derivative
         design.noise_gain = NOISE_SHARE * (loop.high - loop.low) / tuner.tuning.noise
@@ -94,7 +94,7 @@ def _is_usable(tuner: Tuner, loop: Loop, search: Search) -> bool:
     if is_suspect(tuner.answer, tuner.tuning.pace) or not stable:
         return False
     if search.ready:
-        return True
+        return probe.outrun or not is_proven(tuner)  # a quick plant's steps outweigh its loads
     if tuner.phase == FOLLOWING:
         # The user's gains may be holding up an unstable plant. This one must have needed a lasting
         # drive to get where it is, by the loop's account and the fit's.
@@ -201,7 +201,7 @@ def _take_gains(tuner: Tuner, law: Law, sign: float, ready: bool) -> bool:
         # A model that asks for lower gains has explained that much of an oscillation.
         tuning.caution = between(growth, 1.0, tuning.caution)
     proven = is_proven(tuner)
-    tuner.missed = tuner.missed and tuner.to_adopt
+    tuner.missed = False
     better = growth > WORTHWHILE * tuning.caution or tuner.phase == APPROACHING
     if better or not (sound or proven):
         law.kp = best.kp

@@ -22,6 +22,7 @@ HOLD_TIME = 20.0  # the holding drive is the mean over this long
 SLOWEST_SWING = 12.0  # half a period. A slower one is a load's.
 
 PROGRESS = 0.1  # of what the model expects of y, or later of the error: that much is an answer
+RECOVERED = 0.8  # of the error when u was last held back
 STRIKES = 2  # recoveries that came to nothing
 LEAST_ROOM = 0.025  # of u's range: with less to spare, there is nothing to hold back
 SWINGS = 6  # half periods in a row, which noise and a passing load do not make
@@ -40,7 +41,7 @@ class Answer:
     impossible: bool = False
     unchanged: float = 0.0  # ticks since the reading last changed
     u: float = 0.0  # then
-    strikes: int = 0  # restraints since the error was last halved
+    strikes: int = 0  # restraints since y last recovered
     furthest: float = 0.0  # the error at the last of them
     least_time: float = 0.0  # that y is given to answer
     longest_wait: float = 0.0
@@ -53,6 +54,7 @@ class Swings:
     peak: float = 0.0
     u: float = 0.0  # at that change
     y: float = 0.0
+    driven: bool = False  # u has moved since
     first: float = 0.0  # the peak that this run began with
     count: int = 0
     gap: float = 0.0  # the last two
@@ -76,7 +78,7 @@ def heed(answer: Answer, loop: Loop, plant: Transfer, y: float, clear: float, pa
     span = loop.high - loop.low
     if way != answer.way or progress > needed or abs(error) < clear:
         answer.hold += (answer.load - answer.hold) * min(ticks / (HOLD_TIME * pace), 1.0)
-        answer.strikes = 0 if abs(error) < 0.5 * answer.furthest else answer.strikes
+        answer.strikes = 0 if abs(error) < RECOVERED * answer.furthest else answer.strikes
         answer.state = ANSWERING
         answer.way = way
         answer.worst = y
@@ -148,15 +150,17 @@ def oscillates(swings: Swings, loop: Loop, gap: float, clear: float, pace: float
     swings.earlier = swings.gap
     swings.gap = gap
     swings.ticks += 1.0
+    swings.driven = swings.driven or loop.u != swings.u
     swings.peak = max(swings.peak, abs(gap))
     if swings.ticks > SLOWEST_SWING * pace:
         swings.count = 0
     if gap * swings.side > -max(clear, swings.ignored):
         return False
     # The loop does not oscillate where u or y stands still.
-    moving = loop.u != swings.u and abs(loop.y - swings.y) > 0.5 * clear
+    moving = swings.driven and abs(loop.y - swings.y) > 0.5 * clear
     swings.count = swings.count + 1 if moving else 0
     swings.u = loop.u
+    swings.driven = False
     swings.y = loop.y
     lasting = swings.count > SWINGS and swings.peak > DYING * swings.first
     if swings.count == 2 or swings.count > SWINGS:
