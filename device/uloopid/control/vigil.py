@@ -48,6 +48,7 @@ class Answer:
 
 
 class Swings:
+    mean: float = 0.0
     side: float = 1.0
     ticks: float = 0.0  # since the gap changed sides
     length: float = 0.0  # of the last swing
@@ -144,6 +145,9 @@ def is_tone(swings: Swings) -> bool:
 
 def oscillates(swings: Swings, loop: Loop, gap: float, clear: float, pace: float) -> bool:
     """True at the end of each run of swings that has not died away."""
+    # Against a limit, a swing may lie wholly on one side of the set-point.
+    swings.mean += (gap - swings.mean) / (1.0 + ANSWER_TIME * pace)
+    gap -= swings.mean
     swings.r0 += (gap * gap - swings.r0) / TONE_TICKS
     swings.r1 += (gap * swings.gap - swings.r1) / TONE_TICKS
     swings.r2 += (gap * swings.earlier - swings.r2) / TONE_TICKS
