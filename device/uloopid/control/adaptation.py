@@ -120,8 +120,8 @@ def _will_do(tuner: Tuner, search: Search) -> bool:
             and probe.ticks < probe.patience
         )
         return search.provisional and not patient
-    if _rings(fit.plant) and not _rings(old):
-        return False  # many a short record passes for a slow resonance
+    if (_rings(fit.plant) and not _rings(old)) or not tuner.tuning.derivative:
+        return False  # a short record passes for a slow resonance, and ringing spoils any fit
     if tuner.phase == APPROACHING and probe.complete:
         return search.provisional
     unexplained = fit.drift * fit.variance
