@@ -19,8 +19,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="SelfTuningPID on simulated plants.")
     parser.add_argument("tables", nargs="*", help="the tables to print (default all)")
     parser.add_argument("--seeds", type=int, default=10, help="of each physical plant")
-    parser.add_argument("--linear", type=int, default=100, help="plants in each linear trial")
-    parser.add_argument("--ticks", type=int, default=10**6, help="of each run without an alarm")
+    parser.add_argument("--linear", type=int, default=60, help="plants in each linear trial")
+    parser.add_argument("--ticks", type=int, default=200_000, help="of each run without an alarm")
     parser.add_argument("--y-limits", action="store_true", help="give the tuner the plants' own")
     args = parser.parse_args()
     seeds, tuner = args.seeds, "guarded" if args.y_limits else "ours"
