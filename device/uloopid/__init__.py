@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # One string, as "name:module", takes a fraction of the heap that a dictionary would.
 _HOMES = (

@@ -35,7 +35,7 @@ def beside_the_example_log(tmp_path, monkeypatch):
 def test_a_command_succeeds(command, tmp_path, monkeypatch):
     words, files = shlex.split(command), board_files("RC", 10_000, speed=10, arch="x64")
     if words[0] == "watch":
-        files["main.py"] = blocks("README.md", "python")[0]
+        files["main.py"] = blocks("README.md", "python")[1]
         words += ["--seconds", "1"]
     else:
         del files["boot.py"]

@@ -7,15 +7,15 @@ import matplotlib
 import pytest
 
 from support import micropython
-from support.manual import PAGES, ROOT, blocks, text
+from support.manual import PAGES, ROOT, blocks
 from support.simulated_machine import simulated_run
 
 PROGRAMS = [
     pytest.param(program, id=f"{page}-{number}")
     for page in PAGES
     for number, program in enumerate(blocks(page, "python"))
-    # Those that need pins, or CPython, have tests of their own below.
-    if "machine" not in program and page != "choosing.md"
+    # Those that need pins have tests of their own.
+    if "machine" not in program
 ]
 
 
@@ -44,7 +44,7 @@ def test_a_session_prints_what_it_shows(page):
 
 
 def test_the_readmes_loop_tunes_itself(tmp_path):
-    (program,) = blocks("README.md", "python")
+    program = blocks("README.md", "python")[1]
     with simulated_run(tmp_path, program, "RC", 20) as (board, _):
         assert board.eval("pid.state") == "tuned"
         assert board.eval("pid.model.gain") == pytest.approx(1, rel=0.05)
@@ -62,9 +62,3 @@ def test_a_loop_of_ones_own_identifies_under_feedback(tmp_path):
         found = board.eval("(model.ready, model.gain, model.time_constant * pid.dt)")
         assert found == pytest.approx((True, 1, 0.22), rel=0.03)
         assert board.eval("fake_machine.duty") == {15: 0}
-
-
-def test_the_table_on_sample_time_is_what_its_program_prints(capsys):
-    (program,) = blocks("choosing.md", "python")
-    exec(program, {})
-    assert f"|---|\n{capsys.readouterr().out}\n" in text("choosing.md")

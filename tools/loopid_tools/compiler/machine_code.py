@@ -16,7 +16,7 @@ ATTRIBUTES = 'nounwind minsize optsize "no-builtins" "no-jump-tables"="true" "fr
 
 # LLVM would set up pointers and counts for loops that mostly run a handful of times. Without that
 # the kernels are smaller and no slower, and a Cortex-M0 is asked for no long product or division.
-OPTIONS = ("--disable-lsr", "--disable-lftr", "--replexitval=never")
+OPTIONS: tuple[str, ...] = ("--disable-lsr", "--disable-lftr", "--replexitval=never")
 # Only what is no larger than its call is copied into its callers.
 OPTIONS += ("--inline-threshold=0",)
 NO_FLOAT_TABLE = "--riscv-lower-fpimm-cost=8"  # LLVM 20 would keep RISC-V's constants as data
