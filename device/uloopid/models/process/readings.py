@@ -32,6 +32,9 @@ FED_BACK = 0.12
 ECHO = 0.6
 # Chance gives about 2 over the number of readings.
 BEYOND_CHANCE = 24.0
+# u jumps when it moves by this share of its range. About eight jumps are remembered.
+JUMP = 0.1
+JUMP_FADE = 7 / 8
 READING_WORK = 80
 
 
@@ -53,6 +56,8 @@ class Recorder:
     seen: int = 0  # readings, up to NOISE_MEMORY
     together: float = 0.0  # the covariance of u's jitter with y's
     feedback: float = 0.0  # how u answers y's jitter; 0 if it does not
+    jumps: float = 0.0  # the sum of their squares
+    leaps: float = 0.0  # and of each times y's bend on the same tick
     silence: int = 0  # ticks since the last reading
     interval: int = 0  # between the last two
     usual: int = 0  # the shorter of the last two intervals
@@ -70,7 +75,7 @@ def restart_recorder(recorder: Recorder) -> None:
     recorder.history.count = recorder.seen = recorder.silence = recorder.interval = 0
     recorder.history.cut = False
     recorder.history.pace = 1.0
-    recorder.history.y.noise = recorder.y.step = 0.0
+    recorder.history.y.noise = recorder.y.step = recorder.jumps = recorder.leaps = 0.0
     recorder.merger.room = FIRST_ROOM
     recorder.feedback = recorder.history.u.noise = recorder.history.u.grain = 0.0
 
@@ -99,7 +104,12 @@ def _measure(gauge: Gauge, trace: Trace, value: float, seen: int) -> float:
 def _listen(recorder: Recorder, u: float, y: float) -> None:
     history = recorder.history
     recorder.seen = seen = min(recorder.seen + 1, NOISE_MEMORY)
+    rate = recorder.y.change
     both = _measure(recorder.u, history.u, u, seen) * _measure(recorder.y, history.y, y, seen)
+    jump = recorder.u.change
+    if abs(jump) > JUMP * recorder.u.reach and recorder.interval == 0:
+        recorder.jumps = JUMP_FADE * recorder.jumps + jump * jump
+        recorder.leaps = JUMP_FADE * recorder.leaps + jump * (recorder.y.change - rate)
     together = recorder.together
     recorder.together = together + (both * (1 / SECOND_DIFFERENCE) - together) / float(seen)
     history.y.noise = noise = recorder.y.noise

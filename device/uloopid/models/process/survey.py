@@ -13,6 +13,7 @@ SURVEY_WORK = 35
 class Survey:
     history: History
     feedback: float = 0.0
+    feedthrough: float = 0.0  # y's jump for each unit of u's, on the same tick
     now: int = 0  # the tick at which the copy ends
     first: int = 0  # the block that the fit starts from
     block: int = 0
@@ -39,6 +40,7 @@ def take_copy(survey: Survey, recorder: Recorder, now: int) -> None:
     copy.y.grain = live.y.grain
     copy_blocks(live, copy, 0, 0)
     survey.feedback = recorder.feedback
+    survey.feedthrough = recorder.leaps / recorder.jumps if recorder.jumps > 0.0 else 0.0
     survey.now = now - live.ticks[copy.count] - live.ticks[copy.count + 1]
 
 

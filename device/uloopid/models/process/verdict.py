@@ -35,12 +35,16 @@ UNSEEN_LAG = 10.0
 THERE_AND_BACK = 2.0
 # An instability this many times quicker than y ever moved could not have been held.
 WILD = 8.0
+# Nor can any loop hold, with a margin, one whose pole times its dead time is over this (Astrom).
+HOLDABLE = 0.326
 # Errors of ten times their variance mean that the drift has yet to catch up with them.
 UNEXPLAINED = 10.0
 # A lag of about a tick stands in for whatever the model cannot follow, unless it leaves
 # next to nothing to put down to drift.
 QUICKEST = 0.8
 CALM = 1e-5
+# No lag moves y by this share of its range on the very tick that u jumps.
+LEAP = 0.25
 # Plants closer than this are the same to a controller.
 SAME = 0.08**2
 
@@ -66,7 +70,7 @@ def judge(estimate: Estimate, survey: Survey) -> int:
     plant = estimate.plant
     w = 1.0 / estimate.pace
     estimate.doubt = min(doubt(estimate, w), doubt(estimate, 3.0 * w))
-    wild = WILD * w
+    wild = min(WILD * w, HOLDABLE / (plant.dead_time + TINY))
     if not estimate.doubt < ANSWERED or plant.a1 < -wild or _a(plant, plant.a0, wild) < 0.0:
         return NO_ANSWER
     if plant.a0 > 0.0 and plant.a1 > 0.0:
@@ -80,7 +84,8 @@ def judge(estimate: Estimate, survey: Survey) -> int:
         return UNSETTLED
     pole = plant.a0 / plant.a1 if plant.a0 > 0.0 and plant.a1 > plant.a2 else 0.0
     pole = plant.a1 if plant.a0 == 0.0 and estimate.has_zero else pole
-    if pole > QUICKEST and estimate.drift > CALM:
+    leap = survey.u_range * (survey.feedthrough if plant.b0 > 0.0 else -survey.feedthrough)
+    if leap > LEAP * survey.y_range or (pole > QUICKEST and estimate.drift > CALM):
         return INSTANT
     limit = min(FIRST_DEVIATION + DEVIATION_A_MOVE * moves, MOST_DEVIATION)
     if survey.feedback != 0.0 and moves < ONE_MOVE and survey.duration * w < LONG_REST:
