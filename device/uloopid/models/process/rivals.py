@@ -122,6 +122,7 @@ def _vary_friction(estimate: Estimate, survey: Survey, direction: int, turn: int
     if abs(low / size + 0.5) > (0.45 if direction == OF_RATE else 0.6):
         return 0
     passes = NEAR_PASSES if plant.friction == 0.0 else FAR_PASSES
+    lingers = plant.dead_time > 0.05 * estimate.pace
     if direction == OF_RATE:
         if plant.a2 == 0.0:
             _vary_order(estimate, 3)
@@ -132,7 +133,7 @@ def _vary_friction(estimate: Estimate, survey: Survey, direction: int, turn: int
         # A position is stuck most of the time, with u just short of moving it.
         plant.friction = 0.8 * survey.drive / survey.ticks
         passes = FAR_PASSES
-    elif direction == OF_U and turn & 1 and estimate.at_rest:
+    elif direction == OF_U and turn & 1 and estimate.at_rest and lingers:
         # A ramp's way through a dead band passes for dead time.
         passes = start_afresh(estimate, survey, 2 if plant.a2 == 0.0 else 3)
         plant.friction = 0.7 * survey.lead
