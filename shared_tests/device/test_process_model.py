@@ -82,6 +82,19 @@ def test_a_warm_up_gives_the_first_slope_and_leaves_the_gain_open():
     assert high > 1.15 * low
 
 
+def test_a_loop_and_its_model_may_start_on_the_same_tick():
+    model = learned(row for tick, row in enumerate(steps(lag=25.0, delay=18)) if tick >= 20)
+    assert model.ready
+    assert values(model) == pytest.approx([2.0, 25.0, 18.0, 0.0], rel=0.03)
+
+
+def test_a_y_that_jumps_with_u_is_never_ready():
+    model = ProcessModel()
+    for u, y in steps():
+        model.update(u, y + 3 * u)
+        assert not model.ready
+
+
 def test_missing_readings_and_spikes_keep_their_place_in_time():
     model = ProcessModel()
     for tick, (u, y) in enumerate(steps()):

@@ -4,7 +4,7 @@ The delay cuts across the blocks, so it is put together piece by piece.
 """
 
 from uloopid.models.process.history import joined_rise
-from uloopid.models.process.survey import Survey
+from uloopid.models.process.survey import Survey, first_u
 from uloopid.models.process.transfer import NO_FRICTION, OF_RATE, OF_Y, Transfer
 
 # No number of readings makes a line truer than this, in y's ranges squared.
@@ -29,6 +29,7 @@ class Drive:
     v_end: float = 0.0
     slope: Line  # of v by the friction
     moving: bool = False
+    before: float = 0.0  # u, until the history began
     # Both are taken from their first values, at which the plant may have been at rest.
     v_origin: float = 0.0
     slope_origin: float = 0.0
@@ -38,8 +39,9 @@ class Drive:
         self.slope = Line()
 
 
-def begin_drive(drive: Drive, first: int) -> None:
-    drive.block = drive.source = first
+def begin_drive(drive: Drive, survey: Survey, switched_on: bool) -> None:
+    drive.block = drive.source = survey.first
+    drive.before = 0.0 if switched_on else first_u(survey)
     drive.lead = 0
     drive.filled = drive.v_start = drive.v.mean = drive.v.rise = 0.0
     drive.slope.mean = drive.slope.rise = 0.0
@@ -88,9 +90,8 @@ def gather(drive: Drive, survey: Survey, plant: Transfer) -> bool:
     u = history.u.mean[source]
     rise = history.u.rise[source]
     if source == survey.first and start < -0.001:
-        # Before the history, u was as it begins.
         piece = min(wanted, -start)
-        u -= rise
+        u = drive.before
         rise = 0.0
     else:
         piece = min(wanted, length - start)

@@ -17,6 +17,7 @@ class Estimate:
     plant: Transfer
     has_zero: bool = False
     at_rest: bool = False  # when the history began
+    switched_on: bool = False  # u was 0 until then, and not as it begins
     counted: bool = False  # y is a count of pulses in each tick, so its errors cancel in a sum
     steady: bool = False  # the load does not wander, so all drift is what the form leaves out
     drift: float = 0.0  # the variance that the load gives y in `pace` ticks, in ranges squared
@@ -44,6 +45,7 @@ def copy_estimate(source: Estimate, target: Estimate) -> None:
     copy_transfer(source.plant, target.plant)
     target.has_zero = source.has_zero
     target.at_rest = source.at_rest
+    target.switched_on = source.switched_on
     target.counted = source.counted
     target.steady = source.steady
     target.drift = source.drift

@@ -92,7 +92,10 @@ def log(x: float) -> float:
 
 
 def begin_pass(this: Pass, survey: Survey, estimate: Estimate) -> None:
-    begin_drive(this.drive, survey.first)
+    # A dead time far past y's first move would credit the switching on with a later step's answer.
+    timely = estimate.plant.dead_time < 2.0 * (survey.ticks - survey.duration + 1.0)
+    estimate.switched_on = estimate.switched_on and estimate.at_rest and timely
+    begin_drive(this.drive, survey, estimate.switched_on)
     begin_predictor(this.predictor, survey, estimate)
     trend = this.trend
     trend.weight = trend.load = trend.y = trend.together = trend.spread = 0.0
@@ -190,6 +193,8 @@ def score(this: Pass, survey: Survey, estimate: Estimate) -> None:
     if not estimate.at_rest:
         cost += EARNED
         spare -= 2.0
+    elif estimate.switched_on:
+        cost += EARNED
     cost += 0.0 if estimate.steady else 0.5 * EARNED
     for j in range(PARAMETERS):
         if is_free(estimate, j):

@@ -5,7 +5,7 @@ next, and the result is the number of passes that it needs to show its worth: 0 
 """
 
 from uloopid.models.process.estimate import Estimate
-from uloopid.models.process.survey import Survey
+from uloopid.models.process.survey import Survey, first_u
 from uloopid.models.process.transfer import NO_FRICTION, OF_RATE, OF_U, OF_Y, Transfer
 
 # The trials. The first begins every round, and the rivals follow in this order.
@@ -48,6 +48,14 @@ def _drop_lag(estimate: Estimate) -> None:
     estimate.has_zero = False
 
 
+def _seems_switched_on(survey: Survey) -> bool:
+    """A loop and its model often start together, so that the first u is itself a step from 0."""
+    # If u jumped again before y moved, that is the likelier cause.
+    stepped = survey.kick < LED * survey.u_range < abs(first_u(survey))
+    prompt = survey.ticks - survey.duration < survey.history.pace
+    return stepped and prompt and not survey.history.cut
+
+
 def start_afresh(estimate: Estimate, survey: Survey, turn: int) -> int:
     """One lag or two, in turn with the dead time that y showed, none, and ever longer ones."""
     plant = estimate.plant
@@ -58,9 +66,12 @@ def start_afresh(estimate: Estimate, survey: Survey, turn: int) -> int:
     plant.direction = NO_FRICTION
     estimate.has_zero = estimate.steady = False
     estimate.at_rest = survey.lead > LED * survey.u_range and not survey.history.cut
+    estimate.switched_on = turn & 2 == 0 and _seems_switched_on(survey)
+    estimate.at_rest = estimate.at_rest or estimate.switched_on
     estimate.drift = FIRST_DRIFT
     estimate.variance = 1.0
-    plant.dead_time = survey.latency if estimate.at_rest and turn & 6 == 0 else 0.0
+    latency = survey.ticks - survey.duration if estimate.switched_on else survey.latency
+    plant.dead_time = latency if estimate.at_rest and turn & 6 == 0 else 0.0
     if turn & 4:
         plant.dead_time = 0.25 * pace * float(1 << (turn >> 2 & 2 | turn >> 1 & 1))
     if turn & 1:
@@ -155,7 +166,10 @@ def vary(estimate: Estimate, survey: Survey, trial: int, turn: int) -> int:
     if trial <= STICTION:
         return _vary_friction(estimate, survey, OF_Y + trial - COULOMB, turn)
     if trial == START:
+        if not estimate.switched_on and turn & 1 == 0 and _seems_switched_on(survey):
+            return start_afresh(estimate, survey, 1)
         estimate.at_rest = not estimate.at_rest
+        estimate.switched_on = False
         return 0 if survey.history.cut else NEAR_PASSES
     if trial == AFRESH:
         return start_afresh(estimate, survey, turn)

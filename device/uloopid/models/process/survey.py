@@ -26,6 +26,7 @@ class Survey:
     duration: float = 0.0  # since y first moved
     latency: float = 0.0  # until then, from u's last large move
     lead: float = 0.0  # how far u had moved by then
+    kick: float = 0.0  # and its largest jump
 
     def __init__(self) -> None:
         self.history = History()
@@ -47,7 +48,11 @@ def take_copy(survey: Survey, recorder: Recorder, now: int) -> None:
 def begin_survey(survey: Survey, first: int) -> None:
     survey.first = survey.block = first
     survey.ticks = survey.drive = survey.travel = survey.haste = survey.duration = 0.0
-    survey.latency = survey.lead = 0.0
+    survey.latency = survey.lead = survey.kick = 0.0
+
+
+def first_u(survey: Survey) -> float:
+    return survey.history.u.mean[survey.first] - survey.history.u.rise[survey.first]
 
 
 def _extend(trace: Trace, k: int, first: bool) -> float:
@@ -69,6 +74,9 @@ def survey_block(survey: Survey) -> bool:
     ticks = float(history.ticks[k])
     survey.ticks += ticks
     survey.drive += ticks * abs(history.u.mean[k])
+    if k > survey.first and survey.travel == 0.0:
+        u = history.u
+        survey.kick = max(survey.kick, abs(u.mean[k] - u.rise[k] - u.mean[k - 1] - u.rise[k - 1]))
     readings = min(history.readings[k], history.readings[k - 1]) if k > survey.first else 0
     if readings > 0:
         distance = abs(history.y.mean[k] - history.y.mean[k - 1])
