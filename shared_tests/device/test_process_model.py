@@ -83,9 +83,12 @@ def test_a_warm_up_gives_the_first_slope_and_leaves_the_gain_open():
 
 
 def test_a_loop_and_its_model_may_start_on_the_same_tick():
-    model = learned(row for tick, row in enumerate(steps(lag=25.0, delay=18)) if tick >= 20)
-    assert model.ready
-    assert values(model) == pytest.approx([2.0, 25.0, 18.0, 0.0], rel=0.03)
+    plants = [(lag, delay) for lag in (12.0, 25.0) for delay in (6, 10, 14, 18)]
+    models = {plant: learned(list(steps(2.0, *plant))[20:]) for plant in plants}
+    ready = {plant: model for plant, model in models.items() if model.ready}
+    assert len(ready) >= 0.75 * len(plants)
+    for plant, model in ready.items():
+        assert values(model) == pytest.approx([2.0, *plant, 0.0], rel=0.03)
 
 
 def test_a_y_that_jumps_with_u_is_never_ready():

@@ -12,6 +12,7 @@ FREE_NAMES = (
     *("args", "end", "items", "key", "keys", "main", "sep", "start", "step", "stop", "value"),
     *("count", "index", "little", "lower", "upper", "values"),
 )
+CALLED_BY_USERS = ("__init__", "__call__")
 
 
 def with_constants_inlined(module: Module) -> str:
@@ -57,7 +58,7 @@ def _internal_functions(statement: ast.stmt, is_public: bool) -> Iterator[Functi
         for method in statement.body:
             if isinstance(method, ast.FunctionDef | ast.AsyncFunctionDef):
                 is_setter = any("setter" in ast.unparse(each) for each in method.decorator_list)
-                is_private = method.name.startswith("_") and method.name != "__init__"
+                is_private = method.name.startswith("_") and method.name not in CALLED_BY_USERS
                 public += [] if is_setter or is_private else [method]
     for node in ast.walk(statement):
         if isinstance(node, Function) and node not in public:
