@@ -103,7 +103,7 @@ QUICK += ["sensor freezes once tuned", "the input floats once tuned", "a load be
 
 
 @pytest.mark.parametrize(
-    ("trials", "count"), sizes((QUICK, 6), ([*FAMILIES, *linear_figures.MISHAPS], 60))
+    ("trials", "count"), sizes((QUICK, 20), ([*FAMILIES, *linear_figures.MISHAPS], 60))
 )
 def test_the_linear_families_and_their_mishaps(trials, count):
     for trial in trials:
