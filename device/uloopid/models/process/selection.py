@@ -29,7 +29,7 @@ from uloopid.models.process.survey import (
     take_copy,
 )
 from uloopid.models.process.transfer import OF_U, OF_Y
-from uloopid.models.process.verdict import NO_ANSWER, NO_DRIVE, SHARP, SOUND, differ, judge
+from uloopid.models.process.verdict import MOVED, NO_ANSWER, NO_DRIVE, SHARP, SOUND, differ, judge
 
 # The first three take little work at a time.
 SURVEYING, STARTING, PASSING, CHOOSING, STEPPING, JUDGING = 0, 1, 2, 3, 4, 5
@@ -186,6 +186,7 @@ def _surveyed(search: Search) -> None:
         search.best.cost = search.best.doubt = NEVER
         search.trial.at_rest = search.trial.at_rest and not copy.cut
         search.trial.steady = search.trial.steady and survey.feedback == 0.0
+        search.proven = search.proven and survey.travel > MOVED * survey.y_range
         if not answered:
             search.untried = 0
             _announce(search, NO_ANSWER if driven else NO_DRIVE)
@@ -270,8 +271,12 @@ def _announce(search: Search, verdict: int) -> None:
     doubt = best.doubt
     if search.ready and verdict == SOUND:
         # Under feedback a load can pass for another plant: over many moves less than over few.
-        credible = doubt < (SURE if search.proven else SHARP * SHARP)
-        credible = credible or search.survey.feedback == 0.0 or (search.proven and search.young)
+        survey = search.survey
+        many = search.proven and survey.travel > PROOF * survey.y_range
+        # What is left of a move that is leaving the history is no news.
+        remnant = search.proven and not many and survey.history.cut
+        credible = doubt < (SURE if many else SHARP * SHARP) and not remnant
+        credible = credible or survey.feedback == 0.0 or (search.proven and search.young)
         if credible and differ(best, published):
             search.holding = False
         else:

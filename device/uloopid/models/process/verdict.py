@@ -9,6 +9,8 @@ SOUND, NO_DRIVE, NO_ANSWER, UNSETTLED, OPEN_GAIN, VAGUE, INSTANT = 0, 1, 2, 3, 4
 
 # At three standard deviations, the sign is sure.
 ANSWERED = 0.3**2
+# Where y has gone less than this share of its range, the range is its noise.
+MOVED = 0.3
 # A sound estimate is three standard deviations short of being 20% wrong. Over few moves of y the
 # deviation is itself unsure, and must be smaller.
 FIRST_DEVIATION = 0.04
@@ -90,7 +92,8 @@ def judge(estimate: Estimate, survey: Survey) -> int:
     limit = min(FIRST_DEVIATION + DEVIATION_A_MOVE * moves, MOST_DEVIATION)
     if survey.feedback != 0.0 and moves < ONE_MOVE and survey.duration * w < LONG_REST:
         limit = SHARP
-    return SOUND if estimate.doubt < limit * limit and estimate.spare >= SPARE else VAGUE
+    enough = moves > MOVED and estimate.spare >= SPARE
+    return SOUND if enough and estimate.doubt < limit * limit else VAGUE
 
 
 def _a(plant: Transfer, a0: float, s: float) -> float:
