@@ -12,7 +12,7 @@ from loopid_tools.single_precision import single_precision
 from support import micropython
 from support.emulator import compiled_for
 from support.public_data import public_data
-from uloopid import ProcessModel
+from uloopid import PID, ProcessModel
 
 NAMES = ("gain", "time_constant", "dead_time", "friction")
 
@@ -89,6 +89,17 @@ def test_a_loop_and_its_model_may_start_on_the_same_tick():
     assert len(ready) >= 0.75 * len(plants)
     for plant, model in ready.items():
         assert values(model) == pytest.approx([2.0, *plant, 0.0], rel=0.03)
+
+
+@pytest.mark.parametrize("first", [20, 30])
+def test_a_loop_without_any_noise_is_learned(first):
+    model, pid, y = ProcessModel(), PID(2, 0.1, 0, dt=1), 20.0
+    for tick in range(900):
+        u = pid.step(first + 10 * (tick // 150 % 2), y)
+        model.update(u, y)
+        y += (20 + 0.5 * u - y) / 25
+    assert model.ready
+    assert (model.gain, model.time_constant) == pytest.approx((0.5, 24.5), rel=0.01)
 
 
 def test_a_y_that_jumps_with_u_is_never_ready():
@@ -220,7 +231,7 @@ def test_no_update_overruns_a_fast_loop(arch, limit, plant_times):
 
 def test_it_runs_on_lists_on_the_oldest_micropython():
     program = f"""
-from uloopid import ProcessModel
+from uloopid import PID, ProcessModel
 model = ProcessModel()
 for u, y in {list(steps(ticks=300))}:
     model.update(u, y)

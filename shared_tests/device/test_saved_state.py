@@ -12,7 +12,7 @@ import pytest
 from loopid_tools.single_precision import single_precision
 from support.emulator import compiled_for
 from support.learners import LEARNERS, make
-from uloopid import ARX, RLS, SelfTuningPID
+from uloopid import ARX, PID, RLS, ProcessModel, SelfTuningPID
 from uloopid.runtime.saved_state import restore, save
 
 each_learner = pytest.mark.parametrize("name", LEARNERS)
@@ -47,6 +47,25 @@ def test_each_format_continues_bit_for_bit(name, version):
         learner = make(name, 7)
         learner.restore((FIXTURES / f"{name}.v{version}.state").read_bytes())
         assert resumed(learner, name, 101).save() == make(name, 160).save()
+
+
+@pytest.mark.parametrize("name", ["arx", "arx_window", "armax", "narx"])
+def test_a_models_format_2_opens_whole(name):
+    with single_precision():
+        model, data = make(name, 7), (FIXTURES / f"{name}.v2.state").read_bytes()
+        model.restore(data)
+        assert model.save() == data
+
+
+def test_a_process_models_and_a_pids_format_2_open_whole():
+    """Both were saved from the loop of docs/process-model.md."""
+    with single_precision():
+        model, pid = ProcessModel(), PID(2, 0.1, 0, dt=1)
+        for name, each in (("process", model), ("pid", pid)):
+            each.restore((FIXTURES / f"{name}.v2.state").read_bytes())
+        assert model.save() == (FIXTURES / "process.v2.state").read_bytes()
+        assert (model.ready, model.gain) == (True, pytest.approx(0.5, rel=0.01))
+        assert pid.step(40, 40) == pytest.approx(40, rel=0.01)
 
 
 @each_estimator

@@ -30,6 +30,8 @@ COARSEST = 0.03**2
 # Squared correlations of u's jitter with y's. A PID's is above the first, and a PI's the second.
 FED_BACK = 0.12
 ECHO = 0.6
+# Successive bends of white noise have a correlation of -2/3, and those of a curve nearly 1.
+SMOOTH = 0.5
 # Chance gives about 2 over the number of readings.
 BEYOND_CHANCE = 24.0
 # u jumps when it moves by this share of its range. About eight jumps are remembered.
@@ -54,6 +56,8 @@ class Recorder:
     u: Gauge
     y: Gauge
     seen: int = 0  # readings, up to NOISE_MEMORY
+    bend: float = 0.0  # y's last
+    smoothness: float = 0.0  # positive if y's bends are correlated by more than SMOOTH
     together: float = 0.0  # the covariance of u's jitter with y's
     feedback: float = 0.0  # how u answers y's jitter; 0 if it does not
     jumps: float = 0.0  # the sum of their squares
@@ -76,6 +80,7 @@ def restart_recorder(recorder: Recorder) -> None:
     recorder.history.cut = False
     recorder.history.pace = 1.0
     recorder.history.y.noise = recorder.y.step = recorder.jumps = recorder.leaps = 0.0
+    recorder.bend = 0.0
     recorder.merger.room = FIRST_ROOM
     recorder.feedback = recorder.history.u.noise = recorder.history.u.grain = 0.0
 
@@ -88,7 +93,7 @@ def _measure(gauge: Gauge, trace: Trace, value: float, seen: int) -> float:
     trace.low = min(trace.low, value)
     trace.high = max(trace.high, value)
     change = value - gauge.last
-    bend = change - gauge.change
+    bend = change - gauge.change if seen > 2 else 0.0
     gauge.last = value
     gauge.change = change
     if change != 0.0 and (change * change < gauge.step or gauge.step == 0.0):
@@ -105,7 +110,12 @@ def _listen(recorder: Recorder, u: float, y: float) -> None:
     history = recorder.history
     recorder.seen = seen = min(recorder.seen + 1, NOISE_MEMORY)
     rate = recorder.y.change
-    both = _measure(recorder.u, history.u, u, seen) * _measure(recorder.y, history.y, y, seen)
+    bend = _measure(recorder.y, history.y, y, seen)
+    both = bend * _measure(recorder.u, history.u, u, seen)
+    recorder.smoothness += (bend * (recorder.bend - SMOOTH * bend) - recorder.smoothness) / float(
+        seen
+    )
+    recorder.bend = bend
     jump = recorder.u.change
     if abs(jump) > JUMP * recorder.u.reach and recorder.interval == 0:
         recorder.jumps = JUMP_FADE * recorder.jumps + jump * jump
@@ -115,7 +125,10 @@ def _listen(recorder: Recorder, u: float, y: float) -> None:
     history.y.noise = noise = recorder.y.noise
     slope = together / noise if noise > 0.0 else 0.0
     explained = slope * together
-    if explained * float(seen) > max(FED_BACK * float(seen), BEYOND_CHANCE) * recorder.u.noise:
+    if recorder.smoothness > 0.0:
+        # Bends that keep their sign are the signal's own, and their slope is no controller's.
+        recorder.feedback = history.u.noise = history.u.grain = 0.0
+    elif explained * float(seen) > max(FED_BACK * float(seen), BEYOND_CHANCE) * recorder.u.noise:
         recorder.feedback = slope
         # u's jitter is noise only if it is an echo of y's.
         echo = slope * slope if explained > ECHO * recorder.u.noise else 0.0

@@ -5,7 +5,7 @@ next, and the result is the number of passes that it needs to show its worth: 0 
 """
 
 from uloopid.models.process.estimate import Estimate
-from uloopid.models.process.survey import Survey, first_u
+from uloopid.models.process.survey import LED, Survey, seems_switched_on
 from uloopid.models.process.transfer import NO_FRICTION, OF_RATE, OF_U, OF_Y, Transfer
 
 # The trials. The first begins every round, and the rivals follow in this order.
@@ -19,8 +19,6 @@ MOST_PASSES = 8
 FIRST_DRIFT = 0.1
 # A second mass shows in where y settles, which a predictor that expects drift ignores.
 STILL = 0.001
-# The plant was at rest if this share of u's range came before y moved.
-LED = 0.1
 # Friction under this share of u's range may be chance.
 SLIGHT = 0.03
 # Less drift than this leaves the fit much as none would.
@@ -48,14 +46,6 @@ def _drop_lag(estimate: Estimate) -> None:
     estimate.has_zero = False
 
 
-def _seems_switched_on(survey: Survey) -> bool:
-    """A loop and its model often start together, so that the first u is itself a step from 0."""
-    # If u jumped again before y moved, that is the likelier cause.
-    stepped = survey.kick < LED * survey.u_range < abs(first_u(survey))
-    prompt = survey.ticks - survey.duration < survey.history.pace
-    return stepped and prompt and not survey.history.cut
-
-
 def start_afresh(estimate: Estimate, survey: Survey, turn: int) -> int:
     """One lag or two, in turn with the dead time that y showed, none, and ever longer ones."""
     plant = estimate.plant
@@ -66,7 +56,7 @@ def start_afresh(estimate: Estimate, survey: Survey, turn: int) -> int:
     plant.direction = NO_FRICTION
     estimate.has_zero = estimate.steady = False
     estimate.at_rest = survey.lead > LED * survey.u_range and not survey.history.cut
-    estimate.switched_on = turn & 2 == 0 and _seems_switched_on(survey)
+    estimate.switched_on = turn & 2 == 0 and seems_switched_on(survey)
     estimate.at_rest = estimate.at_rest or estimate.switched_on
     estimate.drift = FIRST_DRIFT
     estimate.variance = 1.0
@@ -166,7 +156,7 @@ def vary(estimate: Estimate, survey: Survey, trial: int, turn: int) -> int:
     if trial <= STICTION:
         return _vary_friction(estimate, survey, OF_Y + trial - COULOMB, turn)
     if trial == START:
-        if not estimate.switched_on and turn & 1 == 0 and _seems_switched_on(survey):
+        if not estimate.switched_on and turn & 1 == 0 and seems_switched_on(survey):
             return start_afresh(estimate, survey, 1)
         estimate.at_rest = not estimate.at_rest
         estimate.switched_on = False

@@ -7,6 +7,8 @@ from uloopid.models.process.readings import Recorder
 DISTINCT = 16.0
 # Ticks are counted in these bits.
 CLOCK = 0x3FFFFFFF
+# The plant was at rest if this share of u's range came before y moved.
+LED = 0.1
 SURVEY_WORK = 35
 
 
@@ -53,6 +55,14 @@ def begin_survey(survey: Survey, first: int) -> None:
 
 def first_u(survey: Survey) -> float:
     return survey.history.u.mean[survey.first] - survey.history.u.rise[survey.first]
+
+
+def seems_switched_on(survey: Survey) -> bool:
+    """A loop and its model often start together, so that the first u is itself a step from 0."""
+    # If u jumped again before y moved, that is the likelier cause.
+    stepped = survey.kick < LED * survey.u_range < abs(first_u(survey))
+    prompt = survey.ticks - survey.duration < survey.history.pace
+    return stepped and prompt and not survey.history.cut
 
 
 def _extend(trace: Trace, k: int, first: bool) -> float:

@@ -2,7 +2,7 @@
 
 from uloopid.estimators.factor import TINY
 from uloopid.models.process.estimate import Estimate, doubt
-from uloopid.models.process.survey import Survey
+from uloopid.models.process.survey import Survey, seems_switched_on
 from uloopid.models.process.transfer import OF_RATE, Transfer
 
 SOUND, NO_DRIVE, NO_ANSWER, UNSETTLED, OPEN_GAIN, VAGUE, INSTANT = 0, 1, 2, 3, 4, 5, 6
@@ -41,6 +41,8 @@ WILD = 8.0
 HOLDABLE = 0.326
 # Errors of ten times their variance mean that the drift has yet to catch up with them.
 UNEXPLAINED = 10.0
+# An instability lets a load explain any move, so it may need only a tenth of the range a pace.
+ADRIFT = 0.1**2
 # A lag of about a tick stands in for whatever the model cannot follow, unless it leaves
 # next to nothing to put down to drift.
 QUICKEST = 0.8
@@ -54,6 +56,9 @@ SAME = 0.08**2
 def _is_open(estimate: Estimate, survey: Survey, moves: float) -> bool:
     """Too little has been seen to say where y ends up."""
     plant = estimate.plant
+    if moves < ONE_MOVE and not estimate.switched_on and seems_switched_on(survey):
+        # The one move may answer a step that this estimate does not know of.
+        return True
     paces = survey.duration / estimate.pace
     if plant.a0 > 0.0 and plant.a1 > 0.0:
         lags = SETTLING if estimate.doubt > SHARP * SHARP else 1.0
@@ -82,7 +87,8 @@ def judge(estimate: Estimate, survey: Survey) -> int:
     moves = survey.travel / survey.y_range
     if _is_open(estimate, survey, moves):
         return OPEN_GAIN
-    if not estimate.converged or estimate.variance > UNEXPLAINED:
+    adrift = plant.a0 < 0.0 and estimate.drift > ADRIFT
+    if not estimate.converged or estimate.variance > UNEXPLAINED or adrift:
         return UNSETTLED
     pole = plant.a0 / plant.a1 if plant.a0 > 0.0 and plant.a1 > plant.a2 else 0.0
     pole = plant.a1 if plant.a0 == 0.0 and estimate.has_zero else pole
