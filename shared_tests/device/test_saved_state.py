@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from loopid_tools.single_precision import single_precision
+from support import micropython
 from support.emulator import compiled_for
 from support.learners import LEARNERS, make
+from support.long_run import write_package
 from uloopid import ARX, PID, RLS, ProcessModel, SelfTuningPID
 from uloopid.runtime.saved_state import restore, save
 
@@ -59,13 +61,31 @@ def test_a_models_format_2_opens_whole(name):
 
 def test_a_process_models_and_a_pids_format_2_open_whole():
     """Both were saved from the loop of docs/process-model.md."""
-    with single_precision():
-        model, pid = ProcessModel(), PID(2, 0.1, 0, dt=1)
-        for name, each in (("process", model), ("pid", pid)):
-            each.restore((FIXTURES / f"{name}.v2.state").read_bytes())
-        assert model.save() == (FIXTURES / "process.v2.state").read_bytes()
-        assert (model.ready, model.gain) == (True, pytest.approx(0.5, rel=0.01))
-        assert pid.step(40, 40) == pytest.approx(40, rel=0.01)
+    model, pid = ProcessModel(), PID(2, 0.1, 0, dt=1)
+    for name, each in (("process", model), ("pid", pid)):
+        each.restore((FIXTURES / f"{name}.v2.state").read_bytes())
+    assert model.save() == (FIXTURES / "process.v2.state").read_bytes()
+    assert (model.ready, model.gain) == (True, pytest.approx(0.5, rel=0.01))
+    assert pid.step(40, 40) == pytest.approx(40, rel=0.01)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_micropython_keeps_flags_too(compiled, tmp_path):
+    program = f"""
+from uloopid import ARX, ProcessModel
+for make, name in ((ProcessModel, "process"), (lambda: ARX(1, 1), None)):
+    model, twin = make(), make()
+    if name:
+        model.restore(open({str(FIXTURES)!r} + "/process.v2.state", "rb").read())
+    else:
+        model.start_from([-0.9], [0.1])
+    twin.restore(model.save())
+    print(twin.ready)
+"""
+    if compiled:
+        write_package(tmp_path)
+    printed = micropython.run(program, heap="4M", **({"path": [tmp_path]} if compiled else {}))
+    assert printed.split() == ["True", "True"]
 
 
 @each_estimator

@@ -79,7 +79,10 @@ def check_setting(saved: float, ours: float) -> None:
 
 
 def _fields(record: "Any", prefix: str, found: "list[Any]") -> None:
-    """Adds (name, rows, store) for each field. A number is one row of one, which `store` sets."""
+    """Adds (name, rows, store) for each field. A number is one row of one, which `store` sets.
+
+    On MicroPython a bool is no int.
+    """
     for name in dir(record):
         if name[0] == "_":
             continue
@@ -87,7 +90,7 @@ def _fields(record: "Any", prefix: str, found: "list[Any]") -> None:
         if isinstance(value, (list, array)):
             is_table = value and isinstance(value[0], list)
             found.append((prefix + name, value if is_table else [value], None))
-        elif isinstance(value, (int, float)) or hasattr(value, "__float__"):
+        elif isinstance(value, (bool, int, float)) or hasattr(value, "__float__"):
             found.append((prefix + name, [[value]], _setter(record, name, value)))
         else:
             _fields(value, prefix + name + ".", found)
@@ -111,7 +114,7 @@ def _entries(records: "Any", omit: str) -> "Iterator[Any]":
 def _code(rows: "Any", is_number: "Any") -> str:
     """The values' letter for `struct`. Lists have the firmware's precision."""
     value, in_list = rows[0][-1], isinstance(rows[0], list)
-    if isinstance(value, int) and (is_number or not in_list):
+    if isinstance(value, (bool, int)) and (is_number or not in_list):
         return "i"
     return "d" if in_list and isinstance(value, (int, float)) and 1.0 + 1e-10 != 1.0 else "f"
 
