@@ -50,6 +50,7 @@ def control(controller: "Any", ticks: int) -> float:
 
 def tune(controller: "Any") -> "list[float]":
     """Rounding changes the path that it takes, and so its gains, but not where it ends."""
+    controller.effort = 5  # its own choice depends on the board, and so would the ticks it needs
     return [control(controller, 1000), controller.model.gain, int(controller.state == "tuned")]
 
 
