@@ -12,7 +12,7 @@ def sizes(quick, full):
     return pytest.mark.parametrize("seeds", [quick, pytest.param(full, marks=pytest.mark.long)])
 
 
-@sizes(20, 200)
+@sizes(40, 200)
 def test_linear_plants_are_found_soon_and_ready_is_no_lie(seeds):
     results = {name: tables.run("linear", name, seeds) for name in EXCITATIONS}
     every = [result for name in EXCITATIONS for result in results[name]]
@@ -30,7 +30,7 @@ def test_a_loop_that_never_leaves_its_set_point_gives_no_model(seeds):
     assert not any(result["ready"] for result in tables.run("mishap", "unexcited", seeds))
 
 
-@sizes(4, 50)
+@sizes(8, 50)
 @pytest.mark.parametrize("name", tables.SHAPES)
 def test_each_shape_of_plant_is_found(name, seeds):
     assert tables.within(tables.run("shape", name, seeds), 0.05) >= 0.75 * seeds

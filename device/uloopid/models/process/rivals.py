@@ -5,7 +5,7 @@ next, and the result is the number of passes that it needs to show its worth: 0 
 """
 
 from uloopid.models.process.estimate import Estimate
-from uloopid.models.process.survey import LED, Survey, seems_switched_on
+from uloopid.models.process.survey import LED, Survey, seems_switched_on, seen_at_rest
 from uloopid.models.process.transfer import NO_FRICTION, OF_RATE, OF_U, OF_Y, Transfer
 
 # The trials. The first begins every round, and the rivals follow in this order.
@@ -55,7 +55,7 @@ def start_afresh(estimate: Estimate, survey: Survey, turn: int) -> int:
     plant.a0 = 1.0 / pace
     plant.direction = NO_FRICTION
     estimate.has_zero = estimate.steady = False
-    estimate.at_rest = survey.lead > LED * survey.u_range and not survey.history.cut
+    estimate.at_rest = survey.lead > LED * survey.u_range and seen_at_rest(survey)
     estimate.switched_on = turn & 2 == 0 and seems_switched_on(survey)
     estimate.at_rest = estimate.at_rest or estimate.switched_on
     estimate.drift = FIRST_DRIFT

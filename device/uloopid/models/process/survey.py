@@ -9,6 +9,8 @@ DISTINCT = 16.0
 CLOCK = 0x3FFFFFFF
 # The plant was at rest if this share of u's range came before y moved.
 LED = 0.1
+# A y that moves within this many ticks may have been moving already.
+SEEN_AT_REST = 3.0
 SURVEY_WORK = 35
 
 
@@ -57,12 +59,16 @@ def first_u(survey: Survey) -> float:
     return survey.history.u.mean[survey.first] - survey.history.u.rise[survey.first]
 
 
+def seen_at_rest(survey: Survey) -> bool:
+    return survey.ticks - survey.duration > SEEN_AT_REST and not survey.history.cut
+
+
 def seems_switched_on(survey: Survey) -> bool:
     """A loop and its model often start together, so that the first u is itself a step from 0."""
     # If u jumped again before y moved, that is the likelier cause.
     stepped = survey.kick < LED * survey.u_range < abs(first_u(survey))
     prompt = survey.ticks - survey.duration < survey.history.pace
-    return stepped and prompt and not survey.history.cut
+    return stepped and prompt and seen_at_rest(survey)
 
 
 def _extend(trace: Trace, k: int, first: bool) -> float:
