@@ -77,7 +77,8 @@ def _vary_order(estimate: Estimate, turn: int) -> int:
         plant.dead_time = max(plant.dead_time - lag, 0.0)
         if turn & 1:
             plant.a0 = max(plant.a0, 0.5 / estimate.pace)
-            estimate.drift *= STILL
+            # A lag taken out of the dead time is no second mass, and leaves the drift as it is.
+            estimate.drift *= STILL if lag > plant.dead_time else 1.0
         _add_lag(plant, lag)
         return NEAR_PASSES + 1 + (turn & 1)
     elif plant.a1 > 0.0:
