@@ -23,7 +23,7 @@ from uloopid.models.process.predictor import (
     predict,
     weigh,
 )
-from uloopid.models.process.survey import Survey
+from uloopid.models.process.survey import Survey, until_y_moved
 from uloopid.models.process.transfer import LOAD, MEAN, Y, Z
 
 GATHERING, WEIGHING, SCORING = 0, 1, 2
@@ -93,7 +93,7 @@ def log(x: float) -> float:
 
 def begin_pass(this: Pass, survey: Survey, estimate: Estimate) -> None:
     # A dead time far past y's first move would credit the switching on with a later step's answer.
-    timely = estimate.plant.dead_time < 2.0 * (survey.ticks - survey.duration + 1.0)
+    timely = estimate.plant.dead_time < 2.0 * (until_y_moved(survey) + 1.0)
     estimate.switched_on = estimate.switched_on and estimate.at_rest and timely
     begin_drive(this.drive, survey, estimate.switched_on)
     begin_predictor(this.predictor, survey, estimate)

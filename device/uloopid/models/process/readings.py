@@ -60,7 +60,7 @@ class Recorder:
     smoothness: float = 0.0  # positive if y's bends are correlated by more than SMOOTH
     together: float = 0.0  # the covariance of u's jitter with y's
     feedback: float = 0.0  # how u answers y's jitter; 0 if it does not
-    jumps: float = 0.0  # the sum of their squares
+    jumps: float = 0.0  # the sum of the squares of u's jumps
     leaps: float = 0.0  # and of each times y's bend on the same tick
     silence: int = 0  # ticks since the last reading
     interval: int = 0  # between the last two
@@ -112,9 +112,8 @@ def _listen(recorder: Recorder, u: float, y: float) -> None:
     rate = recorder.y.change
     bend = _measure(recorder.y, history.y, y, seen)
     both = bend * _measure(recorder.u, history.u, u, seen)
-    recorder.smoothness += (bend * (recorder.bend - SMOOTH * bend) - recorder.smoothness) / float(
-        seen
-    )
+    smoothness = bend * (recorder.bend - SMOOTH * bend)
+    recorder.smoothness += (smoothness - recorder.smoothness) / float(seen)
     recorder.bend = bend
     jump = recorder.u.change
     if abs(jump) > JUMP * recorder.u.reach and recorder.interval == 0:

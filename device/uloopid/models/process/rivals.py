@@ -5,7 +5,13 @@ next, and the result is the number of passes that it needs to show its worth: 0 
 """
 
 from uloopid.models.process.estimate import Estimate
-from uloopid.models.process.survey import LED, Survey, seems_switched_on, seen_at_rest
+from uloopid.models.process.survey import (
+    LED,
+    Survey,
+    seems_switched_on,
+    seen_at_rest,
+    until_y_moved,
+)
 from uloopid.models.process.transfer import NO_FRICTION, OF_RATE, OF_U, OF_Y, Transfer
 
 # The trials. The first begins every round, and the rivals follow in this order.
@@ -60,7 +66,7 @@ def start_afresh(estimate: Estimate, survey: Survey, turn: int) -> int:
     estimate.at_rest = estimate.at_rest or estimate.switched_on
     estimate.drift = FIRST_DRIFT
     estimate.variance = 1.0
-    latency = survey.ticks - survey.duration if estimate.switched_on else survey.latency
+    latency = until_y_moved(survey) if estimate.switched_on else survey.latency
     plant.dead_time = latency if estimate.at_rest and turn & 6 == 0 else 0.0
     if turn & 4:
         plant.dead_time = 0.25 * pace * float(1 << (turn >> 2 & 2 | turn >> 1 & 1))

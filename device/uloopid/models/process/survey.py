@@ -59,15 +59,19 @@ def first_u(survey: Survey) -> float:
     return survey.history.u.mean[survey.first] - survey.history.u.rise[survey.first]
 
 
+def until_y_moved(survey: Survey) -> float:
+    return survey.ticks - survey.duration
+
+
 def seen_at_rest(survey: Survey) -> bool:
-    return survey.ticks - survey.duration > SEEN_AT_REST and not survey.history.cut
+    return until_y_moved(survey) > SEEN_AT_REST and not survey.history.cut
 
 
 def seems_switched_on(survey: Survey) -> bool:
     """A loop and its model often start together, so that the first u is itself a step from 0."""
     # If u jumped again before y moved, that is the likelier cause.
     stepped = survey.kick < LED * survey.u_range < abs(first_u(survey))
-    prompt = survey.ticks - survey.duration < survey.history.pace
+    prompt = until_y_moved(survey) < survey.history.pace
     return stepped and prompt and seen_at_rest(survey)
 
 
